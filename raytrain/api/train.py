@@ -1,0 +1,77 @@
+"""`raytrain.train`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from raytrain.data.corpus import Corpus
+from raytrain.data.prepare import prepare
+from raytrain.data.sources import find_source
+from raytrain.inference import saved
+from raytrain.messages import InputError, NoResultError, say
+from raytrain.models import BASELINE, model_class
+from raytrain.models.base import SolvedModel
+from raytrain.runs.config import Config, resolve
+from raytrain.runs.plan import model_settings
+from raytrain.storage import check_replaceable, default_folder, lasting
+from raytrain.training.loop import DivergedError, Job, Progress, fit
+from raytrain.training.scoring import Trained
+from raytrain.training.team import Team, best_device
+
+
+def train(
+    data: str | Path,
+    model: str,
+    *,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    columns: Mapping[str, str | int] | None = None,
+    encoding: str | None = None,
+    **settings: Any,
+) -> saved.SavedModel:
+    """Trains one model and saves its best epoch. Any other keyword is a setting, as with `--set`."""
+    flags = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
+    return run_training(resolve(None, settings, data=data, models=model, **flags), overwrite)
+
+
+def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
+    source, model = find_source(config.data[0]), config.models[0]
+    job = Job(model, model_settings(model, config.settings))
+    identity = [source.address, job.settings.model_dump(), config.reading.model_dump()]
+    folder = lasting(config.out) if config.out else default_folder(f"{source.name}-{model}", identity)
+    check_replaceable(folder, saved.MANIFEST)
+    if (folder / saved.MANIFEST).exists() and not overwrite:
+        raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
+    corpus = prepare(source, job.settings.corpus, config.reading)
+    job.check(corpus, config.workers)
+    alone = config.workers == 1 or issubclass(model_class(model), SolvedModel)
+    training = fit(job, corpus, Team(best_device())) if alone else _on_ray(job, corpus, config.workers)
+    try:
+        trained = Trained.after(job, corpus, _logged(training))
+    except DivergedError as error:
+        raise NoResultError(f"{model} {error}. Try a lower --set learning_rate.") from None
+    baseline = trained if model == BASELINE else Trained.on_cpu(Job(BASELINE, job.settings), corpus)
+    saved.save(folder, source.name, trained, trained.metrics(baseline))
+    return saved.load(folder)
+
+
+def _logged(training: Iterator[Progress]) -> Iterator[Progress]:
+    for number, progress in enumerate(training, 1):
+        epoch = progress.epoch
+        errors = f"train MSE {epoch.train_mse:.4f}, valid MSE {epoch.valid_mse:.4f}"
+        say(f"epoch {number}: {errors}, {epoch.examples / epoch.train_seconds:,.0f} examples a second")
+        yield progress
+
+
+def _on_ray(job: Job, corpus: Corpus, workers: int) -> Iterator[Progress]:
+    # Imported here, so that one worker needs no Ray.
+    from raytrain.cluster import capacity, ddp, sharding, startup
+
+    with ExitStack() as stack:
+        stack.enter_context(startup.joined())
+        room = capacity.capacity(workers)
+        stack.enter_context(startup.running(dashboard=True))
+        group = stack.enter_context(closing(ddp.WorkerGroup(sharding.Shared.of([corpus], workers), room)))
+        yield from group.fit(job, corpus.facts.fingerprint)

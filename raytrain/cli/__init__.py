@@ -1,0 +1,26 @@
+"""The command line. Each command imports its heavy libraries only once its arguments are known to be good."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from raytrain.cli import predict, prepare, sweep, train
+from raytrain.messages import InputError, NoResultError, say
+
+app = typer.Typer(
+    help="Train and tune models that predict ratings from review text.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (sweep.sweep, train.train, prepare.prepare, predict.predict):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="raytrain")
+    except (InputError, NoResultError) as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

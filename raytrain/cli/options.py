@@ -1,0 +1,44 @@
+"""The options that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from raytrain.messages import InputError
+
+DATA_HELP = (
+    "A catalogue name such as Musical_Instruments, a file, a folder of shards, or generated:ROWS[:SEED]."
+)
+
+Out = Annotated[
+    str | None, Option(metavar="DIR", help="Where the results go. By default, a folder in ~/raytrain-runs.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the earlier result at --out.")]
+Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs to train for.  [default: 20]")]
+Workers = Annotated[int | None, Option(metavar="N", help="DDP workers for each model.  [default: 1]")]
+Seed = Annotated[int | None, Option(metavar="N", help="Seeds training and the search, not the split.")]
+Split = Annotated[str | None, Option(metavar="NAME", help="random, last or users.  [default: random]")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.  [default: utf-8]")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="The column, by name or position from 1, for user, item, rating, text, summary, time or split.",
+    ),
+]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Fix a setting, such as pointers=2.")
+]
+
+
+def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:
+    for text in texts or []:
+        if "=" not in text:
+            raise InputError(f"{flag} {text}: expected KEY=VALUE.")
+    return dict(text.split("=", 1) for text in texts or [])
+
+
+def settings(texts: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """`--set`, and the settings that have flags of their own."""
+    return assignments("--set", texts) | {key: value for key, value in flags.items() if value is not None}

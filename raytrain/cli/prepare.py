@@ -1,0 +1,32 @@
+"""`raytrain prepare`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from raytrain.cli import options
+
+
+def prepare(
+    data: Annotated[list[str], Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")],
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+    column: options.Columns = None,
+    set_: options.Set = None,
+) -> None:
+    """Download, check, split and cache data sets, and print their counts."""
+    from raytrain.runs.config import resolve
+    from raytrain.settings import Settings
+
+    columns = options.assignments("--column", column)
+    config = resolve(None, options.settings(set_, split=split), data=data, encoding=encoding, columns=columns)
+
+    from raytrain.data.prepare import prepare_all
+    from raytrain.data.sources import find_sources
+    from raytrain.reporting.text import show, table
+
+    sources, settings = find_sources(config.data), Settings(**config.settings).corpus
+    corpora = prepare_all([(source, settings) for source in sources], config.reading)
+    counts = [corpus.counts() for corpus in corpora]
+    rows = ([s.name, *(f"{n:,}" for n in count.values())] for s, count in zip(sources, counts, strict=True))
+    show(table(["data set", *counts[0]], rows, names=1))

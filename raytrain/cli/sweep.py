@@ -1,0 +1,57 @@
+"""`raytrain sweep`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from raytrain.cli import options
+from raytrain.messages import NoResultError, say
+from raytrain.models import MODELS
+
+
+def sweep(
+    config: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="A config of tune_spaces/, or your own.")
+    ] = None,
+    data: Annotated[list[str] | None, Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")] = None,
+    model: Annotated[list[str] | None, Option(metavar="M", help=f"{', '.join(MODELS)}. Repeatable.")] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="Trials for each study.  [default: 20]")] = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    epochs: options.Epochs = None,
+    workers: options.Workers = None,
+    seed: options.Seed = None,
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+    column: options.Columns = None,
+    set_: options.Set = None,
+) -> None:
+    """Tune each model on each data set. With neither --config nor --data: the ten Amazon subsets."""
+    from raytrain.runs.config import sweep_config
+
+    settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
+    flags = {"trials": trials, "out": out, "workers": workers, "encoding": encoding}
+    checked = sweep_config(
+        config, settings, data=data, models=model, columns=options.assignments("--column", column), **flags
+    )
+
+    from raytrain.api.sweep import run_sweep
+    from raytrain.reporting.terminal import show_results
+
+    done = run_sweep(checked, overwrite)
+    results = done.results
+    show_results(results)
+    say(f"\nTables and models are in {done.folder}")
+    if len(failed := results[results.test_mse.isna()]):
+        causes = [f"{row.dataset}/{row.model} has no result: {row.error}" for row in failed.itertuples()]
+        raise NoResultError("\n".join(causes))
+    first = results[results.dataset == results.dataset[0]].sort_values("valid_mse").iloc[0]
+    best = shlex.quote(str(done.folder / "models" / first.dataset / first.model))
+    pairs = checked.data[0] if Path(checked.data[0]).is_file() else "PAIRS.csv"
+    if first.generated:
+        say("These reviews were generated. Next, try real ones:")
+        say("  raytrain sweep --data Musical_Instruments --trials 8")
+    else:
+        say(f"Next: raytrain predict {best} {shlex.quote(pairs)}")

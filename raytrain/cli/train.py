@@ -1,0 +1,40 @@
+"""`raytrain train`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from raytrain.cli import options
+from raytrain.messages import say
+from raytrain.models import MODELS
+
+
+def train(
+    data: Annotated[str, Option(metavar="D", help=options.DATA_HELP)],
+    model: Annotated[str, Option(metavar="M", help=f"{', '.join(MODELS)}.")],
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    epochs: options.Epochs = None,
+    workers: options.Workers = None,
+    seed: options.Seed = None,
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+    column: options.Columns = None,
+    set_: options.Set = None,
+) -> None:
+    """Train one model with fixed settings, and save its best epoch."""
+    from raytrain.runs.config import resolve
+
+    settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
+    flags = {"out": out, "workers": workers, "encoding": encoding}
+    config = resolve(
+        None, settings, data=data, models=model, columns=options.assignments("--column", column), **flags
+    )
+
+    from raytrain.api.train import run_training
+    from raytrain.reporting.tables import single_result
+    from raytrain.reporting.terminal import show_results
+
+    saved = run_training(config, overwrite)
+    show_results(single_result(saved))
+    say(f"\nThe model is in {saved.folder}")

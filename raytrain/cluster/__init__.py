@@ -1,0 +1,1 @@
+"""All that imports Ray: start-up, sharding, DDP and the search."""

@@ -1,0 +1,85 @@
+"""Joining the cluster that a job was submitted to, or starting a private Ray that stays on loopback."""
+
+import logging
+import os
+import secrets
+import site
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants, services
+
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+# For the embedded Ray alone: on a real cluster these would keep the nodes from finding each other.
+_EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else Ray finds its address by a socket towards 8.8.8.8
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_GRAFANA_HOST": "DISABLED",
+    "GLOO_SOCKET_IFNAME": _LOOPBACK,
+    "NCCL_SOCKET_IFNAME": _LOOPBACK,
+}
+
+
+def has_cluster() -> bool:
+    """A submitted job gets its cluster's address; an http one is only where the shell submits jobs to."""
+    return ray.is_initialized() or not os.environ.get("RAY_ADDRESS", "http").startswith("http")
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Connects to the job's cluster, if there is one."""
+    with ExitStack() as stack:
+        if has_cluster() and not ray.is_initialized():
+            ray.init(logging_level=logging.WARNING, log_to_driver=False)
+            stack.callback(ray.shutdown)
+        yield
+
+
+@contextmanager
+def running(dashboard: bool, **resources: Any) -> Iterator[None]:
+    """Starts a Ray inside this process, unless one is connected.
+
+    Ray Train needs the dashboard to free the workers of a trial that was killed.
+    """
+    if ray.is_initialized():
+        yield
+        return
+    token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}  # else Ray writes one into the user's home
+    with TemporaryDirectory() as home, patch.dict(os.environ, token | _EMBEDDED):
+        os.environ.pop("RAY_ADDRESS", None)
+        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
+            ray.init(
+                "local",
+                include_dashboard=dashboard,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+                **resources,
+            )
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _dashboard_home(home: Path) -> Iterator[None]:
+    """Keeps Ray's API server, which starts even without a dashboard, from probing cloud metadata addresses.
+
+    It does so even with usage statistics off, unless its home has this file. No other process gets
+    that home, so workers still find the user's credentials.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    start = services.start_api_server
+
+    def start_at_home(*arguments: Any, **options: Any) -> Any:
+        with patch.dict(os.environ, HOME=str(home), PYTHONUSERBASE=site.getuserbase()):
+            return start(*arguments, **options)
+
+    with patch.object(services, "start_api_server", start_at_home):
+        yield

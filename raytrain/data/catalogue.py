@@ -1,0 +1,94 @@
+"""The data sets and word vectors that are known by name, and their download."""
+
+import gzip
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+from pathlib import Path
+from typing import IO, cast
+from urllib.request import urlopen
+
+import yaml
+from filelock import FileLock
+from tqdm import tqdm
+
+from raytrain.messages import InputError, say
+from raytrain.settings import Checked
+from raytrain.storage import cache_folder, staged, write
+
+UNREADABLE = (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile)
+
+
+class Entry(Checked):
+    url: str
+    lines: int
+    member: str | None = None  # the file to read, where the download is a zip archive
+
+
+class Catalogue(Checked):
+    data: dict[str, Entry]
+    word_vectors: dict[str, Entry]
+
+
+def catalogue() -> Catalogue:
+    path = Path(os.environ.get("RAYTRAIN_CATALOGUE") or Path(__file__).with_name("catalogue.yaml"))
+    return Catalogue.check(yaml.safe_load(path.read_bytes()), f"{path}: ")
+
+
+@contextmanager
+def open_lines(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
+    if member:
+        with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+            yield file
+    else:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield cast(IO[bytes], file)
+
+
+def fetch(entry: Entry) -> Path:
+    """The entry's file in the cache, downloaded if it is not there, and checked either way."""
+    name = entry.url.rsplit("/", 1)[-1]
+    mirror = os.environ.get("RAYTRAIN_MIRROR")
+    url = f"{mirror.rstrip('/')}/{name}" if mirror else entry.url
+    path = cache_folder() / "downloads" / name
+    receipt = path.with_name(f".{entry.member or name}.checked")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{name}.lock")):
+        try:
+            if not path.exists():
+                with staged(path) as partial:
+                    _download(url, partial)
+                    _check(partial, entry)
+            elif not receipt.exists() or receipt.read_text() != _signature(path):
+                _check(path, entry)
+        except (*UNREADABLE, HTTPException, ValueError) as error:
+            what = f"{path} is not a whole copy of" if path.exists() else "Could not download"
+            raise InputError(
+                f"{what} {url} ({error}). Save that file as {path} by hand, or set RAYTRAIN_MIRROR."
+            ) from None
+        write(receipt, _signature(path))
+    return path
+
+
+def _signature(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _download(url: str, path: Path) -> None:
+    say(f"Downloading {url}")
+    with urlopen(url, timeout=60) as response, path.open("wb") as file:
+        size = int(response.headers.get("Content-Length", 0)) or None
+        with tqdm.wrapattr(file, "write", total=size, desc=path.name, leave=False, disable=None) as counted:
+            shutil.copyfileobj(response, counted)
+
+
+def _check(path: Path, entry: Entry) -> None:
+    with open_lines(path, entry.member) as file:
+        lines = sum(1 for _ in file)
+    if lines != entry.lines:
+        raise ValueError(f"it has {lines:,} lines, not {entry.lines:,}")

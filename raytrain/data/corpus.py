@@ -1,0 +1,115 @@
+"""A prepared corpus: numbered rows, and the flat arrays in which their text is looked up."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+from safetensors.numpy import load_file, save
+
+from raytrain.settings import CorpusSettings
+from raytrain.storage import read_manifest, write_manifest
+
+SPLITS = ("train", "valid", "test")
+_NAMES = ("users", "items", "words")
+
+
+class Rows(NamedTuple):
+    user: np.ndarray
+    item: np.ndarray
+    review: np.ndarray  # the row's own review, which its histories hide; 0 if no history can hold it
+    rating: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.user)
+
+    def take(self, positions: np.ndarray | slice) -> "Rows":
+        return Rows(*(column[positions] for column in self))
+
+
+class Text(NamedTuple):
+    """Two ragged arrays: the words of each review, and the reviews of each user and then each item."""
+
+    tokens: np.ndarray
+    token_offsets: np.ndarray
+    history: np.ndarray  # latest first
+    history_offsets: np.ndarray
+
+
+class Facts(BaseModel):
+    fingerprint: str  # of the data and of all that shaped this corpus
+    settings: CorpusSettings
+    generated: bool
+    # Numbers 1 to these occur in training. Held-out users and items follow; 0 is anyone else.
+    known_users: int
+    known_items: int
+    # Of the training ratings.
+    lowest: float
+    highest: float
+    mean: float
+    spread: float
+    notes: list[str]  # how many rows each rule touched
+
+
+@dataclass(frozen=True)
+class Corpus:
+    facts: Facts
+    train: Rows
+    valid: Rows
+    test: Rows
+    users: pa.Array  # the ID of each number
+    items: pa.Array
+    words: pa.Array
+    text: Text | None
+    vectors: np.ndarray | None  # pretrained, a row for each word
+
+    def rows_for(self, users: pa.Array, items: pa.Array) -> Rows:
+        """Rows to predict. A pair of this corpus has its own review hidden, as it had in training."""
+        user, item = (
+            pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
+            for ids, known in ((users, self.users), (items, self.items))
+        )
+        own = self._all_rows()
+        keys = pa.array(own.user.astype(np.int64) * len(self.items) + own.item)
+        position = pc.index_in(user.astype(np.int64) * len(self.items) + item, keys)
+        review = pa.array(own.review).take(position).fill_null(0).to_numpy()
+        return Rows(user, item, review, np.full(len(user), np.nan))
+
+    def counts(self) -> dict[str, int]:
+        splits = {split: getattr(self, split).size for split in SPLITS}
+        parties = {"users": len(self.users) - 1, "items": len(self.items) - 1}
+        return parties | {"reviews": sum(splits.values())} | splits | {"words": len(self.words) - 2}
+
+    def for_prediction(self, with_text: bool) -> Self:
+        """Without what a trained model no longer needs."""
+        return replace(self, vectors=None, text=self.text if with_text else None)
+
+    def _all_rows(self) -> Rows:
+        return Rows(*map(np.concatenate, zip(self.train, self.valid, self.test, strict=True)))
+
+    def save(self, folder: Path) -> None:
+        write_manifest(folder / "corpus.json", self.facts.model_dump())
+        for split in SPLITS:
+            pq.write_table(pa.table(getattr(self, split)._asdict()), folder / f"{split}.parquet")
+        for name in _NAMES:
+            pq.write_table(pa.table({name: getattr(self, name)}), folder / f"{name}.parquet")
+        arrays = self.text._asdict() if self.text else {}
+        vectors = {} if self.vectors is None else {"vectors": self.vectors}
+        (folder / "arrays.safetensors").write_bytes(save(arrays | vectors))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        facts = Facts.model_validate(read_manifest(folder / "corpus.json"))
+        tables = {name: pq.ParquetFile(folder / f"{name}.parquet").read() for name in (*SPLITS, *_NAMES)}
+        train, valid, test = (Rows(*(tables[split][c].to_numpy() for c in Rows._fields)) for split in SPLITS)
+        users, items, words = (tables[name][name].combine_chunks() for name in _NAMES)
+        arrays = load_file(folder / "arrays.safetensors")
+        vectors = arrays.pop("vectors", None)
+        return cls(
+            facts, train, valid, test, users, items, words, Text(**arrays) if arrays else None, vectors
+        )

@@ -1,0 +1,52 @@
+"""Corpora, prepared once and cached by content and settings."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from filelock import FileLock
+
+from raytrain.data.build import build_corpus
+from raytrain.data.corpus import Corpus
+from raytrain.data.generate import generate
+from raytrain.data.readers import read_reviews
+from raytrain.data.sources import Source
+from raytrain.data.vectors import find_vectors
+from raytrain.messages import say
+from raytrain.settings import CorpusSettings, Reading
+from raytrain.storage import cache_folder, digest, file_digest, staged
+
+# Raise this when the same input would now give another corpus, so that cached ones are not reused.
+RECIPE = 1
+
+
+def prepare(source: Source, settings: CorpusSettings, reading: Reading) -> Corpus:
+    files = source.files()
+    vectors = find_vectors(settings.word_vectors) if settings.word_vectors else None
+    generated = source.kind == "generated"
+    content = source.address if generated else sorted(map(file_digest, files))
+    shape = settings.model_dump() | {"word_vectors": vectors and vectors.fingerprint}
+    fingerprint = digest([RECIPE, content, shape, reading.model_dump()])
+    folder = cache_folder() / "corpora" / fingerprint
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{fingerprint}.lock")):
+        if not folder.exists():
+            table = (
+                generate(*map(int, source.address.split(":"))) if generated else read_reviews(files, reading)
+            )
+            corpus = build_corpus(source.name, table, settings, fingerprint, generated)
+            if vectors:
+                corpus = replace(corpus, vectors=vectors.read(corpus.words.to_pylist()))
+            with staged(folder) as partial:
+                corpus.save(partial)
+    corpus = Corpus.load(folder)
+    for note in corpus.facts.notes:
+        say(f"{source.name}: {note}.")
+    return corpus
+
+
+def prepare_all(requests: Sequence[tuple[Source, CorpusSettings]], reading: Reading) -> list[Corpus]:
+    """The corpora, prepared side by side: reading and tokenising run outside Python's lock."""
+    with ThreadPoolExecutor(max(os.cpu_count() or 1, 4)) as pool:
+        return list(pool.map(lambda request: prepare(request[0], request[1], reading), requests))

@@ -1,0 +1,31 @@
+"""Rows that repeat one another: the same pair rated again, or one review under several items."""
+
+import numpy as np
+import pandas as pd
+
+
+def seeded_hash(columns: pd.DataFrame, seed: int) -> np.ndarray:
+    """A number for each row that depends on its values and the seed alone."""
+    return pd.util.hash_pandas_object(columns, index=False, hash_key=f"{seed:016d}").to_numpy()
+
+
+def latest_of_each_pair(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """One row for each (user, item), in an order that does not depend on the file's."""
+    pair = ["user", "item"]
+    repeated = table[table.duplicated(pair, keep=False)]
+    # The split settles a tie first, so that held-out text cannot decide whether a training row stays.
+    ranked = repeated.assign(
+        by_split=seeded_hash(repeated.filter([*pair, "split"]), seed),
+        by_content=seeded_hash(repeated.sort_index(axis=1), seed),
+    ).sort_values(["time", "by_split", "by_content"], na_position="first")
+    table = table.drop(ranked.index[ranked.duplicated(pair, keep="last")])
+    return table.iloc[seeded_hash(table[pair], seed).argsort()].reset_index(drop=True)
+
+
+def same_review(table: pd.DataFrame) -> np.ndarray:
+    """For each row, the position of the first row with the same user, time and non-empty text."""
+    first = np.arange(len(table))
+    keys = table[["user", "time", "text"]].assign(position=first)
+    keys = keys[keys.duplicated(["user", "time"], keep=False) & keys.text.notna()]
+    first[keys.position] = keys.groupby(["user", "time", "text"], dropna=False).position.transform("min")
+    return first

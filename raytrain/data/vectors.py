@@ -1,0 +1,50 @@
+"""Pretrained word vectors in GloVe's text format, from a file or by release name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from raytrain.data.catalogue import UNREADABLE, catalogue, fetch, open_lines
+from raytrain.messages import InputError, unknown
+from raytrain.storage import file_digest, local_path
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    path: Path
+    member: str | None
+    fingerprint: str
+
+    def read(self, vocabulary: list[str]) -> np.ndarray:
+        """A row for each word: its vector, or zeros where the file has none."""
+        rows = {word.encode(): row for row, word in enumerate(vocabulary)}
+        vectors, number = None, 0
+        try:
+            with open_lines(self.path, self.member) as lines:
+                for number, line in enumerate(lines, 1):
+                    word, _, values = line.partition(b" ")
+                    if vectors is None:
+                        if number == 1 and word.isdigit() and values.strip().isdigit():
+                            continue  # word2vec and fastText begin with their sizes
+                        vectors = np.zeros((len(rows), len(values.split())), np.float32)
+                    if word in rows:
+                        vectors[rows.pop(word)] = np.array(values.split(), np.float32).reshape(
+                            vectors.shape[1]
+                        )
+        except (*UNREADABLE, ValueError) as error:
+            raise InputError(f"{self.path}, line {number}: not a word and its vector ({error}).") from None
+        if vectors is None or not vectors.size or not np.isfinite(vectors).all():
+            raise InputError(f"{self.path}: expected a word and its finite values on each line.")
+        return vectors
+
+
+def find_vectors(name: str) -> VectorFile:
+    releases = catalogue().word_vectors
+    if entry := releases.get(name):
+        # A release never changes, and is too large to hash on every run.
+        return VectorFile(fetch(entry), entry.member, f"{entry.url} {entry.member}")
+    path = local_path(name)
+    if not path.is_file():
+        raise InputError(f"word_vectors: {name} is not a file: {unknown('release', name, releases)}")
+    return VectorFile(path, None, file_digest(path))

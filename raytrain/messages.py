@@ -1,0 +1,27 @@
+"""What the program tells its user: errors, and progress on standard error."""
+
+import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A fault in what the user gave. The message names the place, the cause and the fix."""
+
+
+class NoResultError(Exception):
+    """Training ran, but gave no model."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    known = list(known)
+    close = get_close_matches(name, known, n=1)
+    fix = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
+    return f"unknown {kind} {name!r}. {fix}"
+
+
+def say(message: str) -> None:
+    # One write, so that lines from several threads stay whole.
+    sys.stderr.write(message + "\n")
+    sys.stderr.flush()

@@ -1,0 +1,28 @@
+"""The models, by name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from raytrain.messages import InputError, unknown
+
+if TYPE_CHECKING:
+    from raytrain.models.base import Model
+
+# Named rather than imported, so that checking a name does not wait for torch.
+MODELS = {
+    "bias": "bias.Bias",
+    "mf": "mf.MatrixFactorisation",
+    "mpcar": "mpcar.Mpcar",
+}
+BASELINE = "bias"
+
+
+def check_name(name: str, place: str = "") -> None:
+    if name not in MODELS:
+        raise InputError(place + unknown("model", name, MODELS))
+
+
+def model_class(name: str) -> type["Model"]:
+    check_name(name)
+    module, attribute = MODELS[name].split(".")
+    return getattr(import_module(f"{__name__}.{module}"), attribute)

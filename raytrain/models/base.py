@@ -1,0 +1,57 @@
+"""What every model is to the rest of the program."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus
+from raytrain.ops.histories import Batch, HistoryReader
+from raytrain.ops.tables import Table
+from raytrain.settings import Settings
+
+LOOP_SETTINGS = frozenset({"batch_size", "learning_rate", "weight_decay", "patience"})
+
+
+class Model(nn.Module):
+    """Predicts a rating as the training mean plus `score` standard deviations, so any scale trains alike."""
+
+    # The settings that make a difference to it; a sweep searches no others.
+    uses: ClassVar[frozenset[str]] = LOOP_SETTINGS
+    # Its own defaults, where they are better than the common ones.
+    defaults: ClassVar[Mapping[str, Any]] = {}
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__()
+        self.facts = corpus.facts
+
+    def score(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.facts.mean + self.facts.spread * self.score(batch)
+
+
+class SolvedModel(Model):
+    """A model that is fitted directly, once, and not by the training loop."""
+
+    uses: ClassVar[frozenset[str]] = frozenset()
+
+    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+        """Sets the weights from the training rows. `valid_mse` scores the weights as they stand."""
+        raise NotImplementedError
+
+
+class TextModel(Model):
+    """A model that reads the user's and the item's reviews."""
+
+    uses = LOOP_SETTINGS | {"dropout", "max_reviews", "word_dim", "freeze_words"}
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.reader = HistoryReader(corpus, settings.max_reviews)
+        self.words = Table(len(corpus.words), settings.word_dim, scale=0.1)
+        if corpus.vectors is not None:
+            pretrained = self.words.weight.new_tensor(corpus.vectors)
+            self.words.weight.data = pretrained.where(pretrained.any(1, keepdim=True), self.words.weight.data)
+        self.words.requires_grad_(not settings.freeze_words)

@@ -1,0 +1,48 @@
+"""The baseline: the mean, plus a ridge-regularised bias for each user and each item."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.sparse.linalg import cg
+from torch import Tensor
+
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import SolvedModel
+from raytrain.models.layers import IdEmbedding
+from raytrain.ops.histories import Batch
+from raytrain.settings import Settings
+
+STRENGTHS = (1, 2, 3, 5, 8, 12, 20, 35, 60, 150, 1000)
+
+
+class Bias(SolvedModel):
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.ids = IdEmbedding(corpus.facts, width=1, scale=0)
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.ids(batch).sum(0)[:, 0]
+
+    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+        rows, facts = corpus.train, self.facts
+        columns = np.column_stack([rows.user, facts.known_users + rows.item]).ravel()
+        design = sparse.csr_array((np.ones(len(columns)), columns, np.arange(0, len(columns) + 1, 2)))
+        gram, totals = (design.T @ design).tocsr(), design.T @ ((rows.rating - facts.mean) / facts.spread)
+
+        def fit(user_strength: int, item_strength: int) -> float:
+            ridge = np.repeat([user_strength, item_strength], [1 + facts.known_users, facts.known_items])
+            system = gram + sparse.diags_array(ridge.astype(float))
+            biases, _ = cg(system, totals, rtol=1e-7, M=sparse.diags_array(1 / system.diagonal()))
+            self.ids.table.weight.data.copy_(torch.from_numpy(biases)[:, None])
+            return valid_mse()
+
+        # The two strengths barely interact, so each is chosen with the other held.
+        error = cache(fit)
+        user = item = STRENGTHS[4]
+        for _ in range(2):
+            user = min(STRENGTHS, key=lambda strength: error(strength, item))
+            item = min(STRENGTHS, key=lambda strength: error(user, strength))
+        fit(user, item)

@@ -1,0 +1,42 @@
+"""Layers that several models share.
+
+Shapes: S sides (user, item), B batch, K ID factors, F features.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Facts
+from raytrain.ops.histories import Batch
+from raytrain.ops.tables import Table
+
+
+class IdEmbedding(nn.Module):
+    """A vector for each user and item of the training rows, and zeros for any other."""
+
+    def __init__(self, facts: Facts, width: int, scale: float = 0.01) -> None:
+        super().__init__()
+        self.users, self.items = facts.known_users, facts.known_items
+        self.table = Table(1 + self.users + self.items, width, scale)
+
+    def forward(self, batch: Batch) -> Tensor:
+        user_B = batch.user_B * (batch.user_B <= self.users)
+        item_B = (batch.item_B + self.users) * ((batch.item_B > 0) & (batch.item_B <= self.items))
+        return self.table(torch.stack([user_B, item_B]))
+
+
+class FactorisationMachine(nn.Module):
+    """A bias, a weight for each feature, and a factorised weight for each pair of features."""
+
+    def __init__(self, features: int, factors: int = 10) -> None:
+        super().__init__()
+        self.linear = nn.Linear(features, 1)
+        self.factors = nn.Parameter(torch.randn(features, factors) * 0.01)
+        nn.init.zeros_(self.linear.weight)
+        nn.init.zeros_(self.linear.bias)
+
+    def forward(self, features_BF: Tensor) -> Tensor:
+        pairs_B = (features_BF @ self.factors).square().sum(
+            1
+        ) - features_BF.square() @ self.factors.square().sum(1)
+        return self.linear(features_BF)[:, 0] + pairs_B / 2

@@ -1,0 +1,87 @@
+"""Multi-pointer co-attention over reviews and their words: equations 1 to 8 of the MPCAR paper.
+
+Shapes: S sides (user, item), B batch, P pointers, R reviews a history (Q on the other side), U reviews of
+the batch, L words a review, W words of the batch, D word features.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from raytrain.ops.histories import Histories
+from raytrain.ops.words import Pointers, Words
+from raytrain.settings import Settings
+
+TEMPERATURE = 0.5
+MASKED = -1e9  # finite, so that a softmax over nothing is not NaN
+
+
+def gumbel_like(scores: Tensor) -> Tensor:
+    return -(-torch.rand(scores.shape, device=scores.device).clamp(min=1e-20).log()).log()
+
+
+def review_vectors(histories: Histories, words_WD: Tensor) -> Tensor:
+    """Each review's sum of words, over the root of its length so that the gate does not saturate."""
+    present_UL = (histories.tokens_UL > 0).to(words_WD.dtype)
+    weights_UL = present_UL * present_UL.sum(1, keepdim=True).clamp(min=1).rsqrt()
+    return Words(words_WD, histories.tokens_UL).pool(weights_UL)
+
+
+def _affinity_matrices(settings: Settings) -> nn.Parameter:
+    """One for each pointer: with a shared one, all would point at the same review."""
+    size = settings.word_dim
+    return nn.Parameter(torch.randn(settings.pointers, size, size) / size)
+
+
+class ReviewPointers(nn.Module):
+    """Points at the reviews of each side that best match one of the other side's (equations 1 to 5)."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.gate = nn.Linear(settings.word_dim, 2 * settings.word_dim)
+        self.project = nn.Linear(settings.word_dim, settings.word_dim)
+        self.affinity = _affinity_matrices(settings)
+        self.noise = settings.pointer_noise
+
+    def forward(self, histories: Histories, reviews_UD: Tensor) -> Pointers:
+        opening_UD, content_UD = self.gate(reviews_UD).chunk(2, dim=1)
+        features_UD = self.project(opening_UD.sigmoid() * content_UD.tanh()).relu()
+        user_BRD, item_BQD = F.embedding(histories.slots_SBR, features_UD)
+        affinity_BPRQ = torch.einsum("brd,pde,bqe->bprq", user_BRD, self.affinity, item_BQD)
+
+        absent_SB1R = ~histories.present_SBR[:, :, None]
+        affinity_BPRQ = affinity_BPRQ.masked_fill(absent_SB1R[0, ..., None] | absent_SB1R[1, :, None], MASKED)
+        scores_SBPR = torch.stack([affinity_BPRQ.max(3).values, affinity_BPRQ.max(2).values])
+        # With nothing to match on the other side, all of a side's reviews are equally good.
+        scores_SBPR = scores_SBPR.masked_fill(absent_SB1R.flip(0)[..., :1], 0)
+        if self.training:
+            scores_SBPR = scores_SBPR + self.noise * gumbel_like(scores_SBPR)
+        scores_SBPR = scores_SBPR.masked_fill(absent_SB1R, MASKED)
+
+        chosen_SBP = histories.slots_SBR.gather(2, scores_SBPR.argmax(3))
+        soft_SBPR = (scores_SBPR / TEMPERATURE).softmax(3) if self.training else None
+        return Pointers(histories, histories.tokens_UL[chosen_SBP], soft_SBPR)
+
+
+class WordCoAttention(nn.Module):
+    """Weighs the words of each chosen review by their affinity with its partner's (equations 6 to 8)."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.project = nn.Linear(settings.word_dim, settings.word_dim)
+        self.affinity = _affinity_matrices(settings)
+
+    def attention(self, pointers: Pointers, words_WD: Tensor) -> Tensor:
+        features = Words.chosen(self.project(words_WD), pointers, rectified=True)
+        present_SBPL = pointers.tokens_SBPL > 0
+        shares_SBPL = present_SBPL.to(words_WD.dtype) / present_SBPL.sum(3, keepdim=True).clamp(min=1)
+        # A word's mean affinity is its affinity with the partner's mean word, so no L x L matrix is made.
+        user_BPD, item_BPD = features.pool(shares_SBPL)
+        for_user_BPD = torch.einsum("pde,bpe->bpd", self.affinity, item_BPD)
+        for_item_BPD = torch.einsum("bpd,pde->bpe", user_BPD, self.affinity)
+        scores_SBPL = features.dot(torch.stack([for_user_BPD, for_item_BPD]))
+        return scores_SBPL.masked_fill(~present_SBPL, MASKED).softmax(3)
+
+    def forward(self, pointers: Pointers, words_WD: Tensor) -> Tensor:
+        """Each side's pointer outputs, joined: [S, B, P x D]."""
+        return Words.chosen(words_WD, pointers).pool(self.attention(pointers, words_WD)).flatten(2)

@@ -1,0 +1,1 @@
+"""Tables and progress, made from a run's records."""

@@ -1,0 +1,125 @@
+"""A command's config: flags over RAYTRAIN_* variables, over a config file, over the defaults."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from raytrain.messages import InputError, unknown
+from raytrain.models import check_name
+from raytrain.settings import Checked, CorpusSettings, Reading, Settings
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the spaces inside the package; a checkout has them beside it.
+SPACES = next(path for path in (_PACKAGE / "tune_spaces", _PACKAGE.parent / "tune_spaces") if path.exists())
+VARIABLES = ("trials", "workers", "trials_per_gpu", "out", "encoding")
+
+
+class Range(Checked):
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be above 0 on a log scale")
+        return self
+
+
+Dimension = Annotated[
+    Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("choices")],
+    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "choices"),
+]
+Space = dict[str, Dimension]
+
+
+class Asha(Checked):
+    grace_epochs: int = Field(ge=1)
+    reduction: float = Field(gt=1)
+
+
+class Config(Reading):
+    data: list[str] = Field(default_factory=list)
+    models: list[str]
+    trials: int = Field(ge=1)  # for each study
+    workers: int = Field(1, ge=1)  # for each model
+    trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
+    out: str | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
+    search: Space
+    model_search: dict[str, Space]
+    asha: Asha
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(columns=self.columns, encoding=self.encoding)
+
+
+def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
+    """Merges and checks a command's config. A flag that is None or empty was not given."""
+    values = _read("default") | (_read(file) if file else {})
+    place = f"{file}: " if file else ""
+    from_file = Config.check(values, place)
+    _check_names(from_file, place)
+    given = {key: _plain(key, value) for key, value in flags.items() if value not in (None, (), [], {})}
+    fixed = from_file.settings | _variables(Settings.model_fields) | dict(settings)
+    merged = {
+        "settings": Settings.check(fixed).model_dump(include=set(fixed)),
+        "columns": from_file.columns | given.get("columns", {}),
+    }
+    config = Config.check(values | _variables(VARIABLES) | given | merged)
+    for model in config.models:
+        check_name(model)
+    return config
+
+
+def sweep_config(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
+    file = file or os.environ.get("RAYTRAIN_CONFIG") or (None if flags["data"] else "amazon")
+    config = resolve(file, settings, **flags)
+    if not config.data:
+        raise InputError(f"{file} names no data. Add --data, or a `data:` list to the file.")
+    return config
+
+
+def _plain(key: str, value: Any) -> Any:
+    """The Python API also takes paths, and one name where a list is meant."""
+    if key in ("data", "models"):
+        return [str(value)] if isinstance(value, str | Path) else list(map(str, value))
+    return str(value) if isinstance(value, Path) else value
+
+
+def _variables(keys: Iterable[str]) -> dict[str, str]:
+    return {key: value for key in keys if (value := os.environ.get(f"RAYTRAIN_{key.upper()}"))}
+
+
+def _read(file: str | Path) -> dict[str, Any]:
+    shipped = {path.stem: path for path in sorted(SPACES.glob("*.yaml"))}
+    path = shipped.get(str(file), Path(file).expanduser())
+    if not path.is_file():
+        raise InputError(f"{file} is not a file: {unknown('config', str(file), shipped)}")
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{file}: expected lines of the form `key: value`.")
+    return values
+
+
+def _check_names(config: Config, place: str) -> None:
+    Settings.check(config.settings, f"{place}settings: ")
+    for model in config.model_search:
+        check_name(model, f"{place}model_search: ")
+    spaces = {"search": config.search} | {f"model_search.{m}": s for m, s in config.model_search.items()}
+    for section, space in spaces.items():
+        for key, dimension in space.items():
+            for value in (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension:
+                Settings.check({key: value}, f"{place}{section}: ")
+            if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
+                raise InputError(
+                    f"{place}{section}: {key} cannot differ between trials. Move it to settings."
+                )

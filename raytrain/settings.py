@@ -1,0 +1,72 @@
+"""The settings of one training, which `--set` can name, and of reading its data."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from raytrain.messages import InputError, unknown
+
+
+class Checked(BaseModel):
+    """Values from a user, where an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any], place: str = "") -> Self:
+        """Validates `values`; `place` goes before the key in an error."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError(place + unknown("key", str(key), cls.model_fields))
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = error.errors()
+            fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
+            key = ".".join(map(str, fault["loc"]))
+            cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+            raise InputError(f"{place}{key} = {fault['input']!r}: {cause}.") from None
+
+
+class Reading(Checked):
+    """How to read a file whose layout is not recognised by itself."""
+
+    columns: dict[str, str] = Field(default_factory=dict)
+    encoding: str | None = None
+
+
+class CorpusSettings(Checked):
+    """The settings that shape a prepared corpus. They are the same for every trial of a study."""
+
+    split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
+    split_seed: int = Field(0, ge=0, lt=2**32)
+    max_words: int = Field(60, ge=1)
+    word_vectors: str | None = None  # a file or a GloVe release; none: learned from scratch
+
+    @field_validator("word_vectors")
+    @classmethod
+    def _none_is_no_file(cls, value: str | None) -> str | None:
+        return None if value in ("", "none") else value
+
+
+class Settings(CorpusSettings):
+    batch_size: int = Field(128, ge=1)  # over all workers together
+    learning_rate: float = Field(0.001, gt=0)
+    weight_decay: float = Field(1e-6, ge=0)
+    dropout: float = Field(0.2, ge=0, lt=1)
+    epochs: int = Field(20, ge=1)
+    patience: int = Field(3, ge=1)  # epochs without a better validation error before training stops
+    seed: int = Field(0, ge=0, lt=2**32)
+    factors: int = Field(16, ge=1)
+    pointers: int = Field(3, ge=1)
+    pointer_noise: float = Field(1.0, ge=0)  # scale of the Gumbel noise in training
+    max_reviews: int = Field(20, ge=1)
+    document_words: int = Field(500, ge=1)
+    word_dim: int = Field(50, ge=1)
+    filters: int = Field(50, ge=1)
+    freeze_words: bool = False
+
+    @property
+    def corpus(self) -> CorpusSettings:
+        return CorpusSettings(**self.model_dump(include=set(CorpusSettings.model_fields)))

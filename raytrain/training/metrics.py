@@ -1,0 +1,42 @@
+"""Predictions, and their errors."""
+
+import numpy as np
+import torch
+from scipy.special import stdtrit
+
+from raytrain.data.corpus import Rows
+from raytrain.models.base import Model
+from raytrain.ops.histories import Batch
+
+EVALUATION_BATCH = 1024
+
+
+@torch.no_grad()
+def predict(model: Model, rows: Rows) -> np.ndarray:
+    """The model's rating for each row, clipped to the scale."""
+    model.eval()
+    device = next(model.parameters()).device
+    batch, ratings = Batch.of(rows, device), torch.empty(rows.size, device=device)
+    for start in range(0, rows.size, EVALUATION_BATCH):
+        part = slice(start, start + EVALUATION_BATCH)
+        ratings[part] = model(batch.take(part))
+    return ratings.cpu().double().numpy().clip(model.facts.lowest, model.facts.highest)
+
+
+def squared_errors(model: Model, rows: Rows) -> np.ndarray:
+    return (predict(model, rows) - rows.rating) ** 2
+
+
+def paired_interval(differences: np.ndarray, users: np.ndarray) -> tuple[float, float | None, float | None]:
+    """The mean of per-row differences, and its 95% interval.
+
+    One user's errors go together, so users, not rows, count as the independent draws.
+    """
+    mean = float(differences.mean())
+    totals = np.bincount(np.unique(users, return_inverse=True)[1], differences - mean)
+    draws = len(totals)
+    if draws < 2:
+        return mean, None, None
+    error = np.sqrt((totals**2).sum() * draws / (draws - 1)) / len(differences)
+    margin = float(stdtrit(draws - 1, 0.975) * error)
+    return mean, mean - margin, mean + margin

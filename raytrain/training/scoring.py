@@ -1,0 +1,58 @@
+"""A chosen model's score on the test rows, which nothing else reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from raytrain.data.corpus import Corpus
+from raytrain.models import BASELINE
+from raytrain.training.loop import Epoch, Job, Progress, fit
+from raytrain.training.metrics import paired_interval, predict
+from raytrain.training.team import Team
+
+
+@dataclass(frozen=True)
+class Trained:
+    job: Job
+    corpus: Corpus
+    epochs: list[Epoch]
+    weights: bytes  # of the best epoch
+
+    @classmethod
+    def after(cls, job: Job, corpus: Corpus, training: Iterable[Progress]) -> Self:
+        epochs, best = [], b""
+        for epoch, weights, _ in training:
+            epochs.append(epoch)
+            best = weights or best
+        return cls(job, corpus, epochs, best)
+
+    @classmethod
+    def on_cpu(cls, job: Job, corpus: Corpus) -> Self:
+        return cls.after(job, corpus, fit(job, corpus, Team(torch.device("cpu"))))
+
+    @cached_property
+    def test_errors(self) -> np.ndarray:
+        return (
+            predict(self.job.restore(self.corpus, self.weights), self.corpus.test) - self.corpus.test.rating
+        )
+
+    def scores(self) -> dict[str, float]:
+        return {
+            "valid_mse": min(epoch.valid_mse for epoch in self.epochs),
+            "test_mse": float(np.square(self.test_errors).mean()),
+            "test_mae": float(np.abs(self.test_errors).mean()),
+        }
+
+    def metrics(self, baseline: "Trained") -> dict[str, Any]:
+        """metrics.json. `vs_bias` is the test MSE less the baseline's, with a paired 95% interval."""
+        metrics: dict[str, Any] = self.scores()
+        if self.job.model != BASELINE:
+            gap = paired_interval(self.test_errors**2 - baseline.test_errors**2, self.corpus.test.user)
+            metrics |= dict(zip(("vs_bias", "vs_bias_low", "vs_bias_high"), gap, strict=True))
+        best_epoch = 1 + int(np.argmin([epoch.valid_mse for epoch in self.epochs]))
+        epochs = [epoch.model_dump() for epoch in self.epochs]
+        return metrics | {"bias": baseline.scores(), "best_epoch": best_epoch, "epochs": epochs}

@@ -1,0 +1,40 @@
+"""One step of training.
+
+Shapes: N rows of this process, B its part of a batch.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from raytrain.data.corpus import Rows
+from raytrain.models.base import Model
+from raytrain.ops.histories import Batch
+from raytrain.ops.tables import optimisers
+from raytrain.settings import Settings
+from raytrain.training.team import Team
+
+
+class Step:
+    """Trains on the rows at some positions. Position -1 is a blank row of no weight."""
+
+    def __init__(self, model: Model, rows: Rows, settings: Settings, team: Team) -> None:
+        self.parameters = list(model.parameters())
+        self.optimisers = optimisers(model, settings.learning_rate, settings.weight_decay)
+        self.model = team.wrap(model)
+        rows = Rows(*(np.append(column, 0) for column in rows))
+        self.rows = Batch.of(rows, team.device)
+        self.ratings_N = next(model.parameters()).new_tensor(rows.rating)
+        # Equation 13, in standard deviations. DDP averages over the team where a sum is wanted.
+        self.scale = team.size / (2 * settings.batch_size * model.facts.spread**2)
+        self.squared_error = torch.zeros((), dtype=torch.float64, device=team.device)
+
+    def __call__(self, positions_B: Tensor) -> None:
+        errors_B = self.model(self.rows.take(positions_B)) - self.ratings_N[positions_B]
+        squared_error = (errors_B * (positions_B >= 0)).square().sum()
+        (squared_error * self.scale).backward()
+        for optimiser in self.optimisers:
+            optimiser.step()
+        for parameter in self.parameters:
+            parameter.grad = None
+        self.squared_error += squared_error.detach()

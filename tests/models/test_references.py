@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+
+from raytrain.data.corpus import Rows
+from raytrain.models import MODELS, model_class, pointers
+from raytrain.models.base import TextModel
+from raytrain.ops.histories import Batch
+from tests.reference import REFERENCES
+from tests.reference.inputs import inputs
+from tests.support import corpus_of, job, reviews, scrambled
+
+
+@pytest.fixture(scope="module")
+def ragged():
+    """A corpus, and rows of it with full, ragged, single-review and empty histories on either side."""
+    frame = reviews(200)
+    frame.loc[::4, "text"] = None
+    frame.loc[1::7, "text"] = frame.text[1::7].str.split().str[0]
+    frame.loc[:15, "user"] = [f"rare user {n // 2}" for n in range(16)]
+    frame.loc[10:25, "item"] = [f"rare item {n // 2}" for n in range(16)]
+    corpus = corpus_of(frame)
+    strangers = Rows(np.array([0, 0, 1]), np.array([0, 1, 0]), np.zeros(3, int), np.full(3, 3.0))
+    return corpus, Rows(*map(np.concatenate, zip(corpus.train, corpus.valid, strangers, strict=True)))
+
+
+def test_every_text_model_has_a_reference():
+    assert set(REFERENCES) == {name for name in MODELS if issubclass(model_class(name), TextModel)}
+
+
+def test_the_rows_cover_every_kind_of_history(ragged):
+    tokens = inputs(*ragged, job("mpcar").settings).reviews
+    sizes = (tokens > 0).any(-1).sum(-1)
+    assert {(0, 0), (0, 4), (4, 0), (1, 4), (4, 1), (4, 4)} <= set(zip(*sizes.tolist(), strict=True))
+    assert {1, 12} < set((tokens > 0).sum(-1).unique().tolist())
+
+
+@pytest.mark.parametrize("training", [True, False], ids=["training", "evaluation"])
+@pytest.mark.parametrize("name", REFERENCES)
+def test_outputs_and_gradients_match_the_reference(name, training, ragged, device, monkeypatch):
+    corpus, rows = ragged
+    task = job(name, dropout=0)
+    model = scrambled(task.build(corpus)).double().train(training)
+    weights = {key: value.detach().clone().requires_grad_() for key, value in model.named_parameters()}
+    noise = pointers.gumbel_like(torch.empty(2, rows.size, task.settings.pointers, task.settings.max_reviews))
+    monkeypatch.setattr(pointers, "gumbel_like", lambda scores: noise.to(scores))
+
+    score = REFERENCES[name](
+        weights, inputs(corpus, rows, task.settings), noise if training else None, task.settings
+    )
+    expected = corpus.facts.mean + corpus.facts.spread * score
+    actual = model.to(device)(Batch.of(rows, device)).cpu()
+    torch.testing.assert_close(actual, expected)
+
+    if training:
+        for prediction in (actual, expected):
+            ((prediction - torch.tensor(rows.rating)).square().mean() / 2).backward()  # equation 13
+        for key, parameter in model.named_parameters():
+            assert parameter.grad.abs().max() > 1e-6, f"no gradient reaches {key}"
+            torch.testing.assert_close(
+                parameter.grad.cpu(), weights[key].grad, msg=lambda m, key=key: f"{key}: {m}"
+            )

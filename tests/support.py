@@ -1,0 +1,118 @@
+"""Small data and plumbing that tests share."""
+
+import gzip
+import subprocess
+import sys
+import threading
+from functools import cache, partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+
+from raytrain.data.build import build_corpus
+from raytrain.data.generate import generate
+from raytrain.runs.plan import model_settings
+from raytrain.settings import CorpusSettings
+from raytrain.training.loop import Job
+from raytrain.training.metrics import predict
+from raytrain.training.scoring import Trained
+from raytrain.training.team import Team
+
+ROOT = Path(__file__).parents[1]
+CPU = Team(torch.device("cpu"))
+SMALL = {"max_reviews": 4, "document_words": 30, "word_dim": 8, "filters": 6, "factors": 4, "pointers": 2}
+AMAZON_2014 = {
+    "user": "reviewerID",
+    "item": "asin",
+    "rating": "overall",
+    "text": "reviewText",
+    "time": "unixReviewTime",
+}
+
+
+@cache
+def _reviews(rows, seed):
+    split = np.random.default_rng(seed).choice(["train", "valid", "test"], rows, p=[0.8, 0.1, 0.1])
+    return generate(rows, seed).assign(split=split)
+
+
+def reviews(rows=400, seed=0):
+    """Generated reviews with a split column."""
+    return _reviews(rows, seed).copy()
+
+
+def table(*rows, columns=("user", "item", "rating", "text", "time", "split")):
+    """A few rows written out, with a validation and a test row added where there is a split column."""
+    frame = pd.DataFrame(rows, columns=columns)
+    if "split" in columns:
+        held_out = [{"user": part, "item": part, "rating": 3, "split": part} for part in ("valid", "test")]
+        frame = pd.concat([frame, pd.DataFrame(held_out)], ignore_index=True)
+    return frame.astype({"rating": float})
+
+
+def corpus_of(frame, max_words=12, **settings):
+    return build_corpus("reviews", frame, CorpusSettings(max_words=max_words, **settings), "fingerprint")
+
+
+def job(model, **settings):
+    return Job(model, model_settings(model, SMALL | settings))
+
+
+def trained(model, corpus, **settings):
+    return Trained.on_cpu(job(model, **settings), corpus)
+
+
+def network(model, corpus, **settings):
+    done = trained(model, corpus, **settings)
+    return done.job.restore(corpus, done.weights)
+
+
+def predictions(model, corpus, pairs):
+    return predict(model, corpus.rows_for(pa.array(pairs.user), pa.array(pairs["item"])))
+
+
+def scrambled(model, scale=0.5):
+    """The model with every weight random, so that no part hides behind a zero that it starts with."""
+    generator = torch.Generator().manual_seed(1)
+    for module in model.modules():
+        for parameter in module.parameters(recurse=False):
+            parameter.data = torch.randn(parameter.shape, generator=generator) * scale
+            if isinstance(module, torch.nn.Embedding):
+                parameter.data[0] = 0
+    return model
+
+
+def amazon_file(frame):
+    """The bytes of a table as a file of the 2014 release."""
+    lines = frame[list(AMAZON_2014)].rename(columns=AMAZON_2014).to_json(orient="records", lines=True)
+    return gzip.compress(lines.encode())
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+class Server:
+    def __init__(self, folder):
+        folder.mkdir()
+        self.folder, self.requests = folder, []
+        requests = self.requests
+
+        class Handler(SimpleHTTPRequestHandler):
+            def log_request(self, *_):
+                requests.append(self.path)
+
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
+        self.url = f"http://127.0.0.1:{self.http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.http.shutdown()
+        self.http.server_close()

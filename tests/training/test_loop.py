@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raytrain.models import MODELS
+from raytrain.training.loop import DivergedError, fit
+from raytrain.training.metrics import paired_interval, squared_errors
+from raytrain.training.scoring import Trained
+from raytrain.training.team import Team, best_device
+from tests.support import CPU, corpus_of, job, reviews, trained
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return corpus_of(reviews())
+
+
+def test_training_stops_after_its_patience_and_keeps_the_best_epoch(corpus):
+    done = trained("mf", corpus, learning_rate=0.05, weight_decay=0, patience=2, epochs=50)
+    errors = [epoch.valid_mse for epoch in done.epochs]
+    assert len(errors) == np.argmin(errors) + 1 + 2
+    assert squared_errors(done.job.restore(corpus, done.weights), corpus.valid).mean() == min(errors)
+
+
+def test_the_seed_decides_the_weights(corpus):
+    first, again, other = (trained("mpcar", corpus, epochs=1, seed=seed).weights for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_divergence_is_reported(corpus):
+    with pytest.raises(DivergedError, match="epoch 1"):
+        trained("mpcar", corpus, learning_rate=1e6)
+
+
+def test_frozen_words_stay_as_they_are(corpus):
+    start = job("mpcar").build(corpus).words.weight
+    for frozen in (True, False):
+        weights = safetensors.torch.load(trained("mpcar", corpus, epochs=1, freeze_words=frozen).weights)
+        assert torch.equal(weights["words.weight"], start) == frozen
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_device_trains_alike(name, corpus, monkeypatch):
+    task = job(name, epochs=2, batch_size=32, dropout=0, pointer_noise=0)
+    on_cpu = Trained.on_cpu(task, corpus)
+    monkeypatch.setattr("raytrain.ops.padded", lambda tensor: True)  # as on a GPU, where there is none
+    padded = Trained.after(task, corpus, fit(task, corpus, Team(best_device())))
+    for ours, theirs in zip(padded.epochs, on_cpu.epochs, strict=True):
+        assert (ours.train_mse, ours.valid_mse) == pytest.approx(
+            (theirs.train_mse, theirs.valid_mse), rel=2e-3
+        )
+
+
+@given(st.integers(1, 60), st.integers(1, 70), st.integers(1, 5))
+def test_a_team_uses_each_row_once_in_batches_of_the_global_size(rows, batch_size, size):
+    teams = [Team(CPU.device, rank, size) for rank in range(size)]
+    schedules = [team.schedule(rows, batch_size, np.random.default_rng(0)) for team in teams]
+    for rank, schedule in enumerate(schedules):
+        assert sorted(schedule[schedule >= 0]) == list(range(len(range(rank, rows, size))))
+    sizes = sum((schedule >= 0).sum(1) for schedule in schedules)
+    assert (sizes[:-1] == batch_size).all()
+    assert sizes.sum() == rows
+
+
+def test_the_paired_interval_covers_the_truth_when_a_users_rows_go_together():
+    rng, users = np.random.default_rng(0), np.repeat(np.arange(50), 10)
+    intervals = [
+        paired_interval(rng.normal(size=50)[users] + rng.normal(size=500), users) for _ in range(500)
+    ]
+    assert 0.92 < np.mean([low < 0 < high for _, low, high in intervals]) < 0.98

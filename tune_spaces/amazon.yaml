@@ -1,0 +1,15 @@
+# The main job: the MPCAR paper's ten Amazon subsets. The search space is that of default.yaml.
+data:
+  - Amazon_Instant_Video
+  - Musical_Instruments
+  - Beauty
+  - Cell_Phones_and_Accessories
+  - Grocery_and_Gourmet_Food
+  - Health_and_Personal_Care
+  - Office_Products
+  - Baby
+  - Digital_Music
+  - Pet_Supplies
+models: [mf, mpcar]
+settings:
+  word_vectors: glove.6B.50d
