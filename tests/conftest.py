@@ -36,7 +36,7 @@ def real_data():
 
 @pytest.fixture(params=["cpu", "cpu-padded", "cuda"])
 def device(request, monkeypatch):
-    """Each path through `ops`. The GPU's padded one also runs on the CPU, where every machine can check it."""
+    """Each path through `ops`. The GPU's also runs on the CPU, where every machine can check it."""
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     if request.param == "cpu-padded":

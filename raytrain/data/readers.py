@@ -107,7 +107,7 @@ def _select(cells: duckdb.DuckDBPyRelation, roles: dict[str, str]) -> pd.DataFra
 def _checked(file: Path, table: pd.DataFrame, required: Sequence[str]) -> pd.DataFrame:
     def refuse(bad: pd.Series, role: str) -> None:
         if bad.any():
-            row = table.index[bad.argmax()]
+            row = table.index[int(bad.argmax())]
             cell = table[role][row]
             fault = f"no {role}" if pd.isna(cell) else f"the {role} {cell[:40]!r} is not {_EXPECTED[role]}"
             raise InputError(f"{file}, data row {row + 1}: {fault} ({bad.sum():,} such rows in all).")

@@ -1,0 +1,120 @@
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from raytrain.cli import main
+from tests.support import python, reviews
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture
+def data(tmp_path):
+    reviews().to_csv(tmp_path / "shop.csv", index=False)
+    return tmp_path / "shop.csv"
+
+
+def test_prepare_prints_the_counts(run):
+    code, out, _ = run("prepare", "--data", "generated:1000")
+    assert code == 0
+    assert out.splitlines()[-1].split()[0::3][:2] == ["generated-1000-0", "1,000"]
+    assert "800" in out
+
+
+def test_the_error_recomputed_from_predict_is_the_one_reported(run, data, tmp_path):
+    code, out, _ = run(
+        "train", "--data", data, "--model", "mpcar", "--epochs", 2, "--out", tmp_path / "model"
+    )
+    assert code == 0
+    assert [line.split()[1] for line in out.splitlines()[-2:]] == ["bias", "mpcar"]
+    predicted, rows = pd.read_csv(io.StringIO(run("predict", tmp_path / "model", data)[1])), reviews()
+    metrics = json.loads((tmp_path / "model/metrics.json").read_text())
+    assert list(predicted.columns[:3]) == ["user", "item", "prediction"]
+    assert predicted[["user", "item"]].equals(rows[["user", "item"]])
+    errors = (predicted.prediction - rows.rating)[rows.split == "test"]
+    assert (errors.pow(2).mean(), errors.abs().mean()) == pytest.approx(
+        (metrics["test_mse"], metrics["test_mae"])
+    )
+    assert metrics["epochs"][0].keys() >= {"train_mse", "valid_mse", "train_seconds", "examples"}
+
+
+def test_nothing_is_overwritten_unasked(run, data, tmp_path):
+    train = ("train", "--data", data, "--model", "bias", "--out")
+    assert [run(*train, tmp_path / "model", *more)[0] for more in ([], [], ["--overwrite"])] == [0, 2, 0]
+    assert run(*train, tmp_path, "--overwrite")[0] == 2
+    assert run("sweep", "--data", data, "--out", tmp_path, "--overwrite")[0] == 2
+    assert run("predict", tmp_path / "model", data, "--out", data)[0] == 2
+    assert len(pd.read_csv(data).columns) == 6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("sweep --data generated:100 --model mpcr", "Did you mean mpcar"),
+        ("sweep --data generated:100 --set pointer=2", "Did you mean pointers"),
+        ("sweep --data generated:100 --trials 0", "trials = 0"),
+        ("sweep --data generated:100 --workers 4096", "--workers 4096 needs"),
+        ("sweep --config demmo", "Did you mean demo"),
+        ("train --data missing.csv --model mf", "missing.csv: no such file"),
+        ("train --data generated:100 --model mf --set dropout", "expected KEY=VALUE"),
+        ("predict nowhere pairs.csv", "nowhere is not a model folder"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(arguments, message, run):
+    code, out, err = run(*arguments.split())
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_word_vectors_of_another_size_are_refused(run, data, tmp_path):
+    (tmp_path / "vectors.txt").write_text("good 1 2 3\n")
+    code, _, err = run(
+        "train", "--data", data, "--model", "mpcar", "--set", f"word_vectors={tmp_path}/vectors.txt"
+    )
+    assert code == 2
+    assert "--set word_dim=3" in err
+
+
+def test_a_diverged_training_exits_1_and_saves_nothing(run, data, tmp_path):
+    code, _, err = run(
+        "train", "--data", data, "--model", "mpcar", "--set", "learning_rate=1e6", "--out", tmp_path / "m"
+    )
+    assert code == 1
+    assert "diverged" in err
+    assert not (tmp_path / "m").exists()
+
+
+def test_output_leaves_a_jobs_temporary_working_copy(run, data, tmp_path, monkeypatch):
+    copy = tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1"
+    copy.mkdir(parents=True)
+    monkeypatch.chdir(copy)
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
+    assert run("train", "--data", data, "--model", "bias", "--out", "a/model")[0] == 0
+    assert (tmp_path / "home/raytrain-runs/a/model/model.json").exists()
+    assert not list(copy.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        ("--help", {"torch", "ray", "pandas"}),
+        ("sweep --model mpcr", {"torch", "ray", "pandas"}),
+        ("train --data generated:100 --model mf --epochs 1", {"ray"}),
+    ],
+)
+def test_commands_import_only_what_they_need(arguments, unwanted):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from raytrain.cli import main; main()"
+    loaded = set(python("-c", script, *arguments.split()).stdout.splitlines()[-1].split())
+    assert "raytrain.cli" in loaded
+    assert not loaded & unwanted

@@ -1,0 +1,93 @@
+import pandas as pd
+import pytest
+import ray
+
+import raytrain
+from tests.support import SMALL, reviews
+
+pytestmark = pytest.mark.usefixtures("cluster")
+
+
+def config(folder, text):
+    (folder / "own.yaml").write_text(text)
+    return folder / "own.yaml"
+
+
+def test_two_data_sets_under_ddp_go_on_after_asha_stops_a_trial(tmp_path):
+    # Every trial after the defaults learns nothing, so ASHA must stop it.
+    hopeless = config(tmp_path, "search: {learning_rate: [1.0e-9]}")
+    data = ["generated:600:1", "generated:600:2"]
+    done = raytrain.sweep(
+        data, "mpcar", config=hopeless, trials=3, workers=2, epochs=4, out=tmp_path / "run", **SMALL
+    )
+    trials = done.trials[done.trials.model == "mpcar"]
+    assert trials.status.tolist() == ["completed", "stopped", "stopped"] * 2
+    assert trials.epochs.tolist() == [4, 2, 2] * 2
+    assert done.results.test_mse.notna().all()
+    assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
+
+
+def test_a_sweep_reports_its_best_models_then_resumes_and_extends(tmp_path):
+    rows, out = reviews(600), tmp_path / "run"
+    rows.to_parquet(tmp_path / "shop.parquet")
+
+    def sweep(trials, **more):
+        return raytrain.sweep(
+            tmp_path / "shop.parquet", ["mf", "mpcar"], trials=trials, out=out, **{"epochs": 3} | more
+        )
+
+    sweep(2)
+    results, trials = pd.read_csv(out / "results.csv"), pd.read_csv(out / "trials.csv")
+    assert list(results.columns[:7]) == [
+        "dataset",
+        "model",
+        "variant",
+        "valid_mse",
+        "test_mse",
+        "test_mae",
+        "trials",
+    ]
+    assert list(trials.columns[:7]) == [
+        "dataset",
+        "model",
+        "variant",
+        "status",
+        "valid_mse",
+        "epochs",
+        "seconds",
+    ]
+    assert results.set_index("model").trials.to_dict() == {"bias": 1, "mf": 2, "mpcar": 2}
+    for result in results.itertuples():
+        assert result.valid_mse == trials[trials.model == result.model].valid_mse.min()
+        errors = (
+            raytrain.load(out / "models/shop" / result.model).predict(rows).prediction - rows.rating
+        ) ** 2
+        means = errors.groupby(rows.split).mean()
+        assert (means["valid"], means["test"]) == pytest.approx((result.valid_mse, result.test_mse), abs=1e-5)
+    assert results.vs_bias[1:].tolist() == pytest.approx(
+        (results.test_mse - results.test_mse[0])[1:].tolist()
+    )
+
+    records = {path: path.read_bytes() for path in out.glob("trials/*/*/*.json")}
+    assert sweep(2).results.trials.tolist() == [1, 2, 2]
+    assert sweep(3).results.trials.tolist() == [1, 3, 3]
+    assert records == {path: path.read_bytes() for path in records}
+    with pytest.raises(raytrain.InputError, match="epochs was 3, and is now 5"):
+        sweep(3, epochs=5)
+    rows[1:].to_parquet(tmp_path / "shop.parquet")
+    with pytest.raises(raytrain.InputError, match="data of shop"):
+        sweep(3)
+
+
+def test_a_diverged_trial_is_recorded_and_its_study_goes_on(tmp_path):
+    wild = config(tmp_path, "search: {learning_rate: [1.0e+6]}")
+    done = raytrain.sweep(
+        "generated:400", "mpcar", config=wild, trials=3, epochs=2, out=tmp_path / "run", **SMALL
+    )
+    assert done.trials.status.tolist() == ["completed", "completed", "diverged", "diverged"]
+    assert done.results.best_trial.tolist() == [0, 0]
+
+
+def test_more_workers_than_the_cluster_has_are_refused():
+    with pytest.raises(raytrain.InputError, match="the cluster has at most 3"):
+        raytrain.sweep("generated:400", workers=4)

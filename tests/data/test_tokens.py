@@ -1,0 +1,28 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raytrain.data.tokens import split_words, tokenise
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("It's GREAT.Really, 10/10", "it s great really 10 10"),
+        ("Tr&egrave;s &#34;bien&#34;", "très bien"),
+        ("cafe\u0301 Привет हिन्दी", "café привет हिन्दी"),
+        ("很好 good", "很 好 good"),
+    ],
+)
+def test_words_keep_their_script_and_their_accents(text, words):
+    assert split_words(text) == words.split()
+
+
+@given(st.lists(st.text("ab É.\n-", max_size=20), min_size=1, max_size=8), st.integers(1, 6))
+def test_the_fast_tokeniser_gives_each_texts_first_words(texts, max_words):
+    texts = texts * 2  # so that no word is rare
+    tokens, lengths, words = tokenise(pa.array(texts), np.ones(len(texts), bool), max_words)
+    found = [words.take(part).to_pylist() for part in np.split(tokens, lengths.cumsum()[:-1])]
+    assert found == [split_words(text)[:max_words] for text in texts]

@@ -1,0 +1,81 @@
+from collections import Counter
+
+import pytest
+
+from raytrain import InputError
+from raytrain.runs.config import sweep_config
+from raytrain.runs.plan import plan
+from raytrain.runs.queue import TrialQueue
+from raytrain.runs.records import Run, open_run
+from raytrain.training.loop import Epoch
+
+
+def studies(trials=4, data=("generated:100:1", "generated:100:2"), models=("mf", "mpcar"), file=None):
+    config = sweep_config(file, {}, data=data, models=models, trials=trials)
+    return [study for study in plan(config) if not study.solved]
+
+
+def finish(run, study, trial, error):
+    epoch = Epoch(train_mse=1, valid_mse=error, train_seconds=1, valid_seconds=0, examples=1)
+    run.weights_path(study, trial).write_bytes(b"weights")
+    run.record(study, trial.model_copy(update={"status": "completed", "epochs": [epoch]}))
+
+
+def test_studies_take_turns_and_begin_with_their_defaults(tmp_path):
+    queue = TrialQueue(Run(tmp_path, studies()))
+    taken = [queue.take() for _ in range(8)]
+    assert set(Counter(study.key for study, _ in taken).values()) == {2}
+    assert all(study.job(trial.searched).settings == study.settings for study, trial in taken[:4])
+    assert all(study.job(trial.searched).settings != study.settings for study, trial in taken[4:])
+
+
+def test_a_freed_place_goes_to_the_study_with_the_fewest_running(tmp_path):
+    queue = TrialQueue(Run(tmp_path, studies()))
+    quick, trial = [queue.take() for _ in range(4)][2]
+    finish(queue.run, quick, trial, 1.0)
+    assert queue.take()[0] == quick
+
+
+def test_the_search_closes_in_and_only_the_best_keeps_its_weights(tmp_path):
+    queue, errors = TrialQueue(Run(tmp_path, studies(30, ["generated:100"], ["mpcar"]))), []
+    while queue.remaining():
+        study, trial = queue.take()
+        errors.append(abs(trial.searched["dropout"] - 0.1))
+        finish(queue.run, study, trial, errors[-1])
+    assert sum(errors[-10:]) / 10 < 0.15  # a random search averages 0.26
+    assert [int(path.stem) for path in tmp_path.rglob("*.safetensors")] == [errors.index(min(errors))]
+
+
+def test_defaults_outside_the_space_do_not_trouble_the_search(tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        "search: {batch_size: [7, 9], learning_rate: [1e-2], factors: {low: 2, high: 4}}"
+    )
+    queue = TrialQueue(Run(tmp_path, studies(8, ["generated:100"], ["mpcar"], tmp_path / "own.yaml")))
+    for number in range(8):
+        study, trial = queue.take()
+        finish(queue.run, study, trial, number)
+    assert trial.searched in [
+        {"batch_size": b, "learning_rate": 0.01, "factors": f} for b in (7, 9) for f in (2, 3, 4)
+    ]
+
+
+def test_a_new_queue_repeats_only_what_was_interrupted(tmp_path):
+    plans = studies(3, ["generated:100"], ["mf"])
+    first = TrialQueue(Run(tmp_path, plans))
+    done, (_, interrupted) = first.take(), first.take()
+    finish(first.run, *done, 1.0)
+    second = TrialQueue(Run(tmp_path, plans))
+    assert second.remaining() == 2
+    assert second.take()[1] == interrupted
+
+
+def test_a_run_refuses_other_settings_by_name_and_a_second_writer(tmp_path):
+    with open_run(tmp_path, [], {"study": {"epochs": 3}}, overwrite=False):
+        second = open_run(tmp_path, [], {"study": {"epochs": 3}}, overwrite=True)
+        with pytest.raises(InputError, match="Another sweep"):
+            second.__enter__()
+    with pytest.raises(InputError, match="study epochs was 3, and is now 4"):
+        open_run(tmp_path, [], {"study": {"epochs": 4}}, overwrite=False).__enter__()
+    (tmp_path / "notes.txt").write_text("mine")
+    with open_run(tmp_path, [], {"study": {"epochs": 4}}, overwrite=True):
+        assert (tmp_path / "notes.txt").exists()
