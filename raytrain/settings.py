@@ -42,6 +42,7 @@ class CorpusSettings(Checked):
     split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
     split_seed: int = Field(0, ge=0, lt=2**32)
     max_words: int = Field(60, ge=1)
+    shuffle_reviews: bool = False  # deals the texts out to other rows, to see whether they help
     word_vectors: str | None = None  # a file or a GloVe release; none: learned from scratch
 
     @field_validator("word_vectors")

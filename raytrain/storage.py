@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from raytrain.messages import InputError, say
 
 VERSION = "0.1.0"
@@ -84,6 +86,26 @@ def staged(target: Path) -> Iterator[Path]:
 def write(target: Path, content: str | bytes) -> None:
     with staged(target) as path:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps a second sweep out of a run's folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another sweep is writing to {folder}. Wait for it, or give another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}. Give another --out.") from None
+    with lock:
+        yield
 
 
 def write_manifest(target: Path, content: dict[str, Any]) -> None:

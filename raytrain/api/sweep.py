@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,15 @@ from raytrain.cluster.capacity import Capacity, capacity
 from raytrain.cluster.search import search
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import prepare_all
-from raytrain.inference import saved
-from raytrain.messages import say
-from raytrain.reporting.tables import results_table, trials_table
-from raytrain.runs import records
-from raytrain.runs.config import Config, sweep_config
+from raytrain.messages import InputError, say
+from raytrain.reporting.outputs import write_outputs
+from raytrain.runs.config import Asha, Config, sweep_config
+from raytrain.runs.manifest import MANIFEST, Manifest, load_run, start_run
 from raytrain.runs.plan import Study, plan
 from raytrain.runs.queue import TrialQueue
-from raytrain.runs.records import Run, Trial, open_run
-from raytrain.storage import check_replaceable, default_folder, lasting, write
+from raytrain.runs.records import Run, Trial
+from raytrain.runs.winners import repeats_of, save_winners
+from raytrain.storage import check_replaceable, default_folder, lasting, locked, write
 from raytrain.training.scoring import Trained
 
 
@@ -38,6 +39,7 @@ def sweep(
     *,
     config: str | Path | None = None,
     trials: int | None = None,
+    repeats: int | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -46,60 +48,78 @@ def sweep(
     **settings: Any,
 ) -> Sweep:
     """Tunes each model on each data set. Any other keyword fixes a setting, as `--set` does."""
-    flags = {"trials": trials, "workers": workers, "out": out, "columns": columns, "encoding": encoding}
+    flags = {
+        "trials": trials,
+        "repeats": repeats,
+        "workers": workers,
+        "out": out,
+        "columns": columns,
+        "encoding": encoding,
+    }
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
 
 def run_sweep(config: Config, overwrite: bool) -> Sweep:
     studies = plan(config)
-    names = list(dict.fromkeys(study.source.name for study in studies))
-    label = names[0] if len(names) == 1 else f"{len(names)}-data-sets"
-    addresses = [study.source.address for study in studies]
-    folder = (
-        lasting(config.out) if config.out else default_folder(label, [addresses, _identity(config, studies)])
-    )
-    check_replaceable(folder, records.MANIFEST)
-    with startup.joined():
+    folder = lasting(config.out) if config.out else _default_folder(config, studies)
+    check_replaceable(folder, MANIFEST)
+    with startup.joined(), ExitStack() as stack:
         room = capacity(config.workers, config.trials_per_gpu)
         _announce(studies, room, folder)
-        corpora = _prepare(config, studies)
-        fingerprints = {study.source.name: corpora[study.key].facts.fingerprint for study in studies}
-        identity = _identity(config, studies) | {"data of": fingerprints}
-        with open_run(folder, studies, identity, overwrite) as run:
+        corpora, broken = _prepare(config, studies)
+        stack.enter_context(locked(folder))
+        manifest = Manifest.of(config, studies, corpora, broken)
+        start_run(folder, manifest, overwrite)
+
+        def complete(run: Run, corpora: dict[str, Corpus], asha: Asha | None) -> None:
             _solve_directly(run, corpora)
             if TrialQueue(run).remaining():
-                with startup.running(dashboard=room.workers > 1):
-                    search(run, corpora, room, config.asha)
-            return _conclude(run, corpora)
+                stack.enter_context(startup.running(dashboard=room.workers > 1))
+                search(run, corpora, room, asha)
+
+        run = Run(folder, [study for study in studies if study.key in corpora])
+        complete(run, corpora, config.asha)
+        repeats = [
+            (again, corpora[s.key]) for s in run.studies for again in repeats_of(run, s, config.repeats)
+        ]
+        complete(Run(folder, [again for again, _ in repeats]), {again.key: c for again, c in repeats}, None)
+        save_winners(run, corpora, config.repeats)
+        return Sweep(folder, *write_outputs(*load_run(folder)))
 
 
-def _identity(config: Config, studies: list[Study]) -> dict[str, Any]:
-    """All that a resumed run must have kept. Resources and the number of trials may change."""
-    spaces = config.model_dump(mode="json", include={"search", "model_search", "asha"})
-    return (
-        {"study": {study.key: study.settings.model_dump() for study in studies}}
-        | spaces
-        | config.reading.model_dump()
-    )
+def _default_folder(config: Config, studies: list[Study]) -> Path:
+    names = list(dict.fromkeys(study.source.name for study in studies))
+    identity = [study.model_dump(mode="json", exclude={"trials"}) for study in studies]
+    rest = config.model_dump(mode="json", include={"columns", "encoding", "asha"})
+    return default_folder(names[0] if len(names) == 1 else f"{len(names)}-data-sets", [identity, rest])
 
 
 def _announce(studies: list[Study], room: Capacity, folder: Path) -> None:
     say("Data sets: " + ", ".join(dict.fromkeys(study.source.name for study in studies)))
     for label, study in {study.label: study for study in studies}.items():
-        work = f"{study.trials} trials over {', '.join(study.space)}" if study.space else "fitted once"
+        work = f"{study.trials} trials over {', '.join(study.space)}" if study.space else "one trial"
         say(f"  {label}: {work}")
     each = f"{room.workers} {'GPU' if room.gpus else 'CPU'} worker{'s' * (room.workers > 1)}"
     say(f"{sum(study.trials for study in studies)} trials, up to {room.trials} at once, with {each} each.")
     say(f"Results go to {folder}")
 
 
-def _prepare(config: Config, studies: list[Study]) -> dict[str, Corpus]:
+def _prepare(config: Config, studies: list[Study]) -> tuple[dict[str, Corpus], dict[str, str]]:
+    """Each study's corpus, or else why it has none. One broken data set does not stop the others."""
     requests = list(dict.fromkeys((study.source, study.settings.corpus) for study in studies))
-    prepared = dict(zip(requests, prepare_all(requests, config.reading), strict=True))
-    corpora = {study.key: prepared[study.source, study.settings.corpus] for study in studies}
+    outcomes = dict(zip(requests, prepare_all(requests, config.reading), strict=True))
+    faults = {source: fault for (source, _), fault in outcomes.items() if isinstance(fault, InputError)}
+    if len(faults) == len({study.source for study in studies}):
+        raise next(iter(faults.values()))
+    for source, fault in faults.items():
+        say(f"Going on without {source.name}: {fault}")
+    corpora = {}
     for study in studies:
-        study.job({}).check(corpora[study.key], config.workers)
-    return corpora
+        corpus = outcomes[study.source, study.settings.corpus]
+        if study.source not in faults and isinstance(corpus, Corpus):
+            study.job({}).check(corpus, config.workers)
+            corpora[study.key] = corpus
+    return corpora, {study.key: str(faults[study.source]) for study in studies if study.source in faults}
 
 
 def _solve_directly(run: Run, corpora: dict[str, Corpus]) -> None:
@@ -111,19 +131,3 @@ def _solve_directly(run: Run, corpora: dict[str, Corpus]) -> None:
             trial.seconds = time.perf_counter() - started
             write(run.weights_path(study, trial), trained.weights)
             run.record(study, trial)
-
-
-def _conclude(run: Run, corpora: dict[str, Corpus]) -> Sweep:
-    metrics = {}
-    baselines: dict[str, Trained] = {}
-    for study in run.studies:
-        if best := run.best(study):
-            weights = run.weights_path(study, best).read_bytes()
-            trained = Trained(study.job(best.searched), corpora[study.key], best.epochs, weights)
-            # The plan puts the baseline first.
-            metrics[study.key] = trained.metrics(baselines.setdefault(study.source.name, trained))
-            saved.save(run.model_folder(study), study.source.name, trained, metrics[study.key])
-    results, trials = results_table(run, metrics), trials_table(run)
-    write(run.folder / "trials.csv", trials.to_csv(index=False))
-    write(run.folder / "results.csv", results.to_csv(index=False))
-    return Sweep(run.folder, results, trials)

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from raytrain.cli import options
+from raytrain.messages import InputError
 
 
 def prepare(
@@ -26,7 +27,12 @@ def prepare(
     from raytrain.reporting.text import show, table
 
     sources, settings = find_sources(config.data), Settings(**config.settings).corpus
-    corpora = prepare_all([(source, settings) for source in sources], config.reading)
-    counts = [corpus.counts() for corpus in corpora]
-    rows = ([s.name, *(f"{n:,}" for n in count.values())] for s, count in zip(sources, counts, strict=True))
-    show(table(["data set", *counts[0]], rows, names=1))
+    outcomes = prepare_all([(source, settings) for source in sources], config.reading)
+    counts = {
+        s.name: c.counts() for s, c in zip(sources, outcomes, strict=True) if not isinstance(c, InputError)
+    }
+    if counts:
+        rows = ([name, *(f"{n:,}" for n in count.values())] for name, count in counts.items())
+        show(table(["data set", *next(iter(counts.values()))], rows, names=1))
+    if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
+        raise InputError("\n".join(faults))

@@ -18,6 +18,9 @@ def sweep(
     data: Annotated[list[str] | None, Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")] = None,
     model: Annotated[list[str] | None, Option(metavar="M", help=f"{', '.join(MODELS)}. Repeatable.")] = None,
     trials: Annotated[int | None, Option(metavar="N", help="Trials for each study.  [default: 20]")] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Retrain each study's winner with N more seeds.")
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     epochs: options.Epochs = None,
@@ -32,23 +35,23 @@ def sweep(
     from raytrain.runs.config import sweep_config
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"trials": trials, "out": out, "workers": workers, "encoding": encoding}
+    flags = {"trials": trials, "repeats": repeats, "out": out, "workers": workers, "encoding": encoding}
     checked = sweep_config(
         config, settings, data=data, models=model, columns=options.assignments("--column", column), **flags
     )
 
     from raytrain.api.sweep import run_sweep
-    from raytrain.reporting.terminal import show_results
+    from raytrain.reporting.terminal import label, show_results
 
     done = run_sweep(checked, overwrite)
     results = done.results
     show_results(results)
     say(f"\nTables and models are in {done.folder}")
     if len(failed := results[results.test_mse.isna()]):
-        causes = [f"{row.dataset}/{row.model} has no result: {row.error}" for row in failed.itertuples()]
+        causes = [f"{row.dataset}/{label(row)} has no result: {row.error}" for row in failed.itertuples()]
         raise NoResultError("\n".join(causes))
     first = results[results.dataset == results.dataset[0]].sort_values("valid_mse").iloc[0]
-    best = shlex.quote(str(done.folder / "models" / first.dataset / first.model))
+    best = shlex.quote(str(done.folder / "models" / first.dataset / label(first)))
     pairs = checked.data[0] if Path(checked.data[0]).is_file() else "PAIRS.csv"
     if first.generated:
         say("These reviews were generated. Next, try real ones:")

@@ -123,7 +123,7 @@ def _trial_name(trial: Any) -> str:
     return f"{trial.config['study']}/{trial.config['number']}".replace("/", "-")
 
 
-def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha) -> None:
+def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha | None) -> None:
     """Runs every trial that the run still lacks. `corpora` has each study's corpus."""
     queue = TrialQueue(run)
     actor = tune.with_parameters(
@@ -134,7 +134,7 @@ def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha)
             tune.with_resources(actor, resources(capacity)),
             tune_config=tune.TuneConfig(
                 search_alg=StudySearcher(queue, corpora),
-                scheduler=StudyScheduler(run, asha),
+                scheduler=StudyScheduler(run, asha) if asha else None,
                 num_samples=queue.remaining(),
                 # Without a limit, one trial at a time is pending and an autoscaler never sees the demand.
                 max_concurrent_trials=capacity.trials,

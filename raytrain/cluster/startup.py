@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants, services
+from ray._raylet import AuthenticationTokenLoader
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 # For the embedded Ray alone: on a real cluster these would keep the nodes from finding each other.
@@ -50,8 +51,7 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}  # else Ray writes one into the user's home
-    with TemporaryDirectory() as home, patch.dict(os.environ, token | _EMBEDDED):
+    with TemporaryDirectory() as home, patch.dict(os.environ, _EMBEDDED), _own_token():
         os.environ.pop("RAY_ADDRESS", None)
         with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
             ray.init(
@@ -65,6 +65,18 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _own_token() -> Iterator[None]:
+    """Without one, Ray writes a token into the user's home. It remembers the last that this process used."""
+    loader = AuthenticationTokenLoader.instance()
+    with patch.dict(os.environ, RAY_AUTH_TOKEN=secrets.token_hex(32)):
+        loader.reset_cache()
+        try:
+            yield
+        finally:
+            loader.reset_cache()
 
 
 @contextmanager

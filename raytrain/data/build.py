@@ -28,6 +28,8 @@ def build_corpus(
     # The users split scores a held-out user from their other reviews; nothing else reads held-out text.
     readable = training | (settings.split == "users")
     review, texts = _reviews(table, readable)
+    if settings.shuffle_reviews:
+        texts = _shuffled(texts, review, split, settings.split_seed)
     counted = np.zeros(len(texts), bool)
     counted[review[training]] = True
     tokens, lengths, words = tokenise(texts, counted, settings.max_words)
@@ -87,6 +89,15 @@ def _reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarray, pa.
     wording = reviews.summary.fillna("") + " " + reviews.text.fillna("")
     parts = pa.table({"wording": pd.concat([pd.Series([""], dtype="str"), wording])})["wording"]
     return review, parts.combine_chunks()
+
+
+def _shuffled(texts: pa.Array, review: np.ndarray, split: np.ndarray, seed: int) -> pa.Array:
+    """The texts, dealt out again within each split."""
+    order, rng = np.arange(len(texts)), np.random.default_rng(seed)
+    for part in (TRAIN, VALID, TEST):
+        numbers = np.unique(review[(split == part) & (review > 0)])
+        order[numbers] = rng.permutation(order[numbers])
+    return texts.take(order)
 
 
 def _offsets(sizes: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from raytrain.data.generate import generate
 from raytrain.data.readers import read_reviews
 from raytrain.data.sources import Source
 from raytrain.data.vectors import find_vectors
-from raytrain.messages import say
+from raytrain.messages import InputError, say
 from raytrain.settings import CorpusSettings, Reading
 from raytrain.storage import cache_folder, digest, file_digest, staged
 
@@ -46,7 +46,16 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading) -> Corpu
     return corpus
 
 
-def prepare_all(requests: Sequence[tuple[Source, CorpusSettings]], reading: Reading) -> list[Corpus]:
-    """The corpora, prepared side by side: reading and tokenising run outside Python's lock."""
+def prepare_all(
+    requests: Sequence[tuple[Source, CorpusSettings]], reading: Reading
+) -> list[Corpus | InputError]:
+    """Each corpus or its fault, prepared side by side: reading and tokenising run outside Python's lock."""
+
+    def attempt(request: tuple[Source, CorpusSettings]) -> Corpus | InputError:
+        try:
+            return prepare(request[0], request[1], reading)
+        except InputError as fault:
+            return fault
+
     with ThreadPoolExecutor(max(os.cpu_count() or 1, 4)) as pool:
-        return list(pool.map(lambda request: prepare(request[0], request[1], reading), requests))
+        return list(pool.map(attempt, requests))

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 from safetensors import SafetensorError
 
 from raytrain.data.corpus import Corpus
@@ -53,6 +54,7 @@ def save(folder: Path, dataset: str, trained: Trained, metrics: dict[str, Any]) 
             partial / MANIFEST, {"model": job.model, **about, "settings": job.settings.model_dump()}
         )
         (partial / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
+        pq.write_table(trained.test_table(), partial / "test_predictions.parquet")
         (partial / "weights.safetensors").write_bytes(trained.weights)
         corpus.for_prediction(with_text=issubclass(model_class(job.model), TextModel)).save(
             partial / "corpus"

@@ -10,7 +10,17 @@ from raytrain.ops.histories import Batch, HistoryReader
 from raytrain.ops.tables import Table
 from raytrain.settings import Settings
 
-LOOP_SETTINGS = frozenset({"batch_size", "learning_rate", "weight_decay", "patience"})
+SPLIT_SETTINGS = frozenset({"split", "split_seed"})
+LOOP_SETTINGS = SPLIT_SETTINGS | {
+    "batch_size",
+    "learning_rate",
+    "weight_decay",
+    "optimiser",
+    "epochs",
+    "patience",
+    "seed",
+}
+TEXT_SETTINGS = {"max_reviews", "max_words", "shuffle_reviews", "word_dim", "word_vectors", "freeze_words"}
 
 
 class Model(nn.Module):
@@ -35,7 +45,7 @@ class Model(nn.Module):
 class SolvedModel(Model):
     """A model that is fitted directly, once, and not by the training loop."""
 
-    uses: ClassVar[frozenset[str]] = frozenset()
+    uses: ClassVar[frozenset[str]] = SPLIT_SETTINGS
 
     def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
         """Sets the weights from the training rows. `valid_mse` scores the weights as they stand."""
@@ -45,7 +55,7 @@ class SolvedModel(Model):
 class TextModel(Model):
     """A model that reads the user's and the item's reviews."""
 
-    uses = LOOP_SETTINGS | {"dropout", "max_reviews", "word_dim", "freeze_words"}
+    uses = LOOP_SETTINGS | TEXT_SETTINGS | {"dropout"}
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)

@@ -6,12 +6,14 @@ import pandas as pd
 
 from raytrain.inference.saved import SavedModel
 from raytrain.models import BASELINE
+from raytrain.runs.manifest import Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run
 
 RESULT_COLUMNS = (
     "dataset", "model", "variant", "valid_mse", "test_mse", "test_mae", "trials",
-    "vs_bias", "vs_bias_low", "vs_bias_high", "best_trial", "best_epoch", "seconds", "generated", "error",
+    "vs_bias", "vs_bias_low", "vs_bias_high", "repeats", "repeat_mse", "repeat_mse_std", "repeat_mae",
+    "repeat_mae_std", "best_trial", "best_epoch", "seconds", "generated", "error",
 )  # fmt: skip
 
 
@@ -23,9 +25,11 @@ def trials_table(run: Run) -> pd.DataFrame:
     return pd.DataFrame(
         _names(study)
         | {"status": trial.status, "valid_mse": trial.valid_mse, "epochs": len(trial.epochs)}
-        | {"seconds": round(trial.seconds, 2), "trial": trial.number}
-        | study.job(trial.searched).settings_used()
-        | {"error": trial.error}
+        | {"seconds": round(trial.seconds, 2), "trial": trial.number, "error": trial.error}
+        | {
+            "max_epochs" if key == "epochs" else key: value
+            for key, value in study.job(trial.searched).settings_used().items()
+        }
         for study in run.studies
         for trial in run.finished(study)
     ).convert_dtypes()
@@ -38,16 +42,30 @@ def single_result(model: SavedModel) -> pd.DataFrame:
     return pd.DataFrame([names | {"model": name} | row for name, row in rows.items()], columns=RESULT_COLUMNS)
 
 
-def results_table(run: Run, metrics: dict[str, dict[str, Any]]) -> pd.DataFrame:
-    """A row for each study, from the metrics of its best model."""
+def results_table(manifest: Manifest, run: Run) -> pd.DataFrame:
+    """A row for each study, in the order of `run.studies`, from the metrics of its best model."""
     rows = []
     for study in run.studies:
-        trials, best = run.finished(study), run.best(study)
+        trials, best, metrics = run.finished(study), run.best(study), run.metrics(study)
         row = _names(study) | {"trials": len(trials), "generated": study.source.kind == "generated"}
         row["seconds"] = round(sum(trial.seconds for trial in trials), 2)
-        if best is None:
-            rows.append(row | {"error": trials[-1].error})
-            continue
-        rows.append(row | metrics[study.key] | {"best_trial": best.number} | best.searched)
+        if best and metrics:
+            row |= metrics | _repeats(metrics) | {"best_trial": best.number} | best.searched
+        else:
+            failure = trials[-1].error if len(trials) >= study.trials and not best else None
+            row["error"] = manifest.broken.get(study.key) or failure or "the sweep has not finished"
+        rows.append(row)
     searched = dict.fromkeys(key for study in run.studies for key in study.space)
     return pd.DataFrame(rows, columns=[*RESULT_COLUMNS, *searched]).convert_dtypes()
+
+
+def _repeats(metrics: dict[str, Any]) -> dict[str, Any]:
+    """The mean and standard deviation of the test errors, over the seeds that gave a model."""
+    seeds = pd.DataFrame(metrics.get("repeats", []), columns=["test_mse", "test_mae"]).dropna()
+    summary: dict[str, Any] = {"repeats": len(seeds) if "repeats" in metrics else None}
+    for error in ("mse", "mae"):
+        summary |= {
+            f"repeat_{error}": seeds[f"test_{error}"].mean(),
+            f"repeat_{error}_std": seeds[f"test_{error}"].std(),
+        }
+    return summary

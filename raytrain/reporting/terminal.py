@@ -17,14 +17,21 @@ from raytrain.runs.records import Run, Trial
 QUIET_SECONDS = 30  # the longest that a log goes without news of a running trial
 
 
+def label(row: Any) -> str:
+    """A result's model and variant, as its folder is named."""
+    return f"{row.model}@{row.variant}" if row.variant else row.model
+
+
 def show_results(results: pd.DataFrame) -> None:
     def cells(row: Any) -> list[str]:
-        names = [row.dataset, f"{row.model}@{row.variant}" if row.variant else row.model, row.trials]
+        names = [row.dataset, label(row), row.trials]
         if pd.isna(row.test_mse):
             return [*names, "", "", "", "no result"]
         gap = "" if pd.isna(row.vs_bias) else f"{row.vs_bias:+.3f}"
         gap += "" if pd.isna(row.vs_bias_low) else f" [{row.vs_bias_low:+.3f}, {row.vs_bias_high:+.3f}]"
-        return [*names, f"{row.valid_mse:.4f}", f"{row.test_mse:.4f}", f"{row.test_mae:.4f}", gap]
+        spread = "" if pd.isna(row.repeat_mse_std) else f" ± {row.repeat_mse_std:.4f}"
+        seeds = [] if pd.isna(row.repeat_mse) else [f"{row.repeat_mse:.4f}{spread} ({row.repeats})"]
+        return [*names, f"{row.valid_mse:.4f}", f"{row.test_mse:.4f}", f"{row.test_mae:.4f}", gap, *seeds]
 
     headers = [
         "data set",
@@ -35,6 +42,7 @@ def show_results(results: pd.DataFrame) -> None:
         "test MAE",
         "test MSE less bias's [95%]",
     ]
+    headers += ["test MSE of other seeds"] * bool(results.repeat_mse.notna().any())
     show(table(headers, map(cells, results.itertuples()), names=2))
 
 

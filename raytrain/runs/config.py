@@ -15,7 +15,7 @@ from raytrain.settings import Checked, CorpusSettings, Reading, Settings
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the spaces inside the package; a checkout has them beside it.
 SPACES = next(path for path in (_PACKAGE / "tune_spaces", _PACKAGE.parent / "tune_spaces") if path.exists())
-VARIABLES = ("trials", "workers", "trials_per_gpu", "out", "encoding")
+VARIABLES = ("trials", "repeats", "workers", "trials_per_gpu", "out", "encoding")
 
 
 class Range(Checked):
@@ -35,6 +35,10 @@ Dimension = Annotated[
     Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "choices"),
 ]
 Space = dict[str, Dimension]
+# It becomes part of a folder's name.
+Label = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
+# The values of the setting that the axis is named after, or named groups of settings.
+Axis = Annotated[list[Any] | dict[Label, dict[str, Any]], Field(min_length=1)]
 
 
 class Asha(Checked):
@@ -43,16 +47,20 @@ class Asha(Checked):
 
 
 class Config(Reading):
+    title: str | None = None  # of the report
     data: list[str] = Field(default_factory=list)
     models: list[str]
     trials: int = Field(ge=1)  # for each study
+    repeats: int = Field(0, ge=0)  # more seeds for each study's winner
     workers: int = Field(1, ge=1)  # for each model
     trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
     out: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
+    model_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    grid: dict[Label, Axis] = Field(default_factory=dict)  # each cell is a study
     search: Space
     model_search: dict[str, Space]
-    asha: Asha
+    asha: Asha | None
 
     @property
     def reading(self) -> Reading:
@@ -114,6 +122,18 @@ def _check_names(config: Config, place: str) -> None:
     Settings.check(config.settings, f"{place}settings: ")
     for model in config.model_search:
         check_name(model, f"{place}model_search: ")
+    for model, settings in config.model_settings.items():
+        check_name(model, f"{place}model_settings: ")
+        Settings.check(settings, f"{place}model_settings.{model}: ")
+        if shared := sorted(set(settings) & {"split", "split_seed"}):
+            raise InputError(f"{place}model_settings.{model}: all models must share one {shared[0]}.")
+    for name, axis in config.grid.items():
+        for point in axis.values() if isinstance(axis, dict) else ({name: value} for value in axis):
+            Settings.check(point, f"{place}grid: ")
+        if isinstance(axis, list) and any("/" in str(value) for value in axis):
+            raise InputError(
+                f"{place}grid: give each value of {name} a label: `{{label: {{{name}: VALUE}}}}`."
+            )
     spaces = {"search": config.search} | {f"model_search.{m}": s for m, s in config.model_search.items()}
     for section, space in spaces.items():
         for key, dimension in space.items():

@@ -1,26 +1,35 @@
 """The studies of a sweep."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
+
+from pydantic import BaseModel, ConfigDict
 
 from raytrain.data.sources import Source, find_sources
 from raytrain.models import BASELINE, model_class
 from raytrain.models.base import SolvedModel
-from raytrain.runs.config import Config, Range, Space
+from raytrain.runs.config import Axis, Config, Range, Space
 from raytrain.settings import Settings
 from raytrain.training.loop import Job
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(BaseModel):
     """One search, for the best settings of one model on one data set."""
+
+    model_config = ConfigDict(frozen=True)
 
     source: Source
     model: str
-    variant: str
+    cell: dict[str, Any]  # its place on each axis of an experiment's grid
     settings: Settings  # the model's defaults, under whatever the user fixed
     space: Space
     trials: int
+    repeat_of: int | None = None  # the winning trial that this retrains with another seed
+
+    @property
+    def variant(self) -> str:
+        return ",".join(f"{axis}={value}" for axis, value in self.cell.items())
 
     @property
     def label(self) -> str:
@@ -28,11 +37,17 @@ class Study:
 
     @property
     def key(self) -> str:
-        return f"{self.source.name}/{self.label}"
+        repeat = "" if self.repeat_of is None else f"/trial-{self.repeat_of}-seed-{self.settings.seed}"
+        return f"{self.source.name}/{self.label}{repeat}"
 
     @property
     def solved(self) -> bool:
         return issubclass(model_class(self.model), SolvedModel)
+
+    @property
+    def rows(self) -> tuple[str, str | None, int]:
+        """Equal for studies that are scored on the same rows."""
+        return self.source.name, self.settings.split, self.settings.split_seed
 
     def job(self, searched: dict[str, Any]) -> Job:
         return Job(self.model, Settings.check(self.settings.model_dump() | searched))
@@ -44,21 +59,38 @@ def model_settings(model: str, fixed: dict[str, Any]) -> Settings:
 
 def plan(config: Config) -> list[Study]:
     studies = []
-    for source in find_sources(config.data):
-        for model in dict.fromkeys([BASELINE, *config.models]):
-            space = _space(config, model)
+    for source, model in product(find_sources(config.data), dict.fromkeys([BASELINE, *config.models])):
+        for cell, varied in _cells(config, model):
+            fixed = config.model_settings.get(model, {}) | varied | config.settings
+            space, settings = _space(config, model, fixed), model_settings(model, fixed)
             # With nothing to search, every trial would be the same one.
             trials = config.trials if space else 1
-            studies.append(Study(source, model, "", model_settings(model, config.settings), space, trials))
+            studies.append(
+                Study(source=source, model=model, cell=cell, settings=settings, space=space, trials=trials)
+            )
     return studies
 
 
-def _space(config: Config, model: str) -> Space:
+def _cells(config: Config, model: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each cell of the grid, with its settings. An axis that would change nothing for the model is left out."""
+    free = model_class(model).uses - set(config.settings)
+    axes = {name: _points(name, axis) for name, axis in config.grid.items()}
+    axes = {name: points for name, points in axes.items() if any(free & set(p) for p in points.values())}
+    for labels in product(*axes.values()):
+        cell = dict(zip(axes, labels, strict=True))
+        yield cell, {key: value for name, label in cell.items() for key, value in axes[name][label].items()}
+
+
+def _points(name: str, axis: Axis) -> dict[Any, dict[str, Any]]:
+    return axis if isinstance(axis, dict) else {_typed(name, value): {name: value} for value in axis}
+
+
+def _space(config: Config, model: str, fixed: dict[str, Any]) -> Space:
     space = config.search | config.model_search.get(model, {})
     return {
         key: dimension if isinstance(dimension, Range) else [_typed(key, value) for value in dimension]
         for key, dimension in space.items()
-        if key in model_class(model).uses and key not in config.settings
+        if key in model_class(model).uses and key not in fixed
     }
 
 

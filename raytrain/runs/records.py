@@ -1,22 +1,14 @@
 """The RUN folder. One JSON record for each trial is the truth; tables and resumed searches come from them."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
-from raytrain.messages import InputError
 from raytrain.runs.plan import Study
-from raytrain.storage import read_manifest, write, write_manifest
+from raytrain.storage import write
 from raytrain.training.loop import Epoch
-
-MANIFEST = "run.json"
-# All that --overwrite removes: whatever else the user keeps in the folder is theirs.
-_CONTENTS = ("trials", "models", "tune", "results.csv", "trials.csv", MANIFEST)
 
 Status = Literal["running", "completed", "stopped", "diverged", "failed"]
 
@@ -57,6 +49,12 @@ class Run:
     def model_folder(self, study: Study) -> Path:
         return self.folder / "models" / study.key
 
+    def metrics(self, study: Study) -> dict[str, Any] | None:
+        """Those of the study's saved model, unless it has none or a later trial has beaten it."""
+        path, best = self.model_folder(study) / "metrics.json", self.best(study)
+        metrics = json.loads(path.read_bytes()) if best and path.exists() else None
+        return metrics if best and metrics and metrics["valid_mse"] == best.valid_mse else None
+
     def record(self, study: Study, trial: Trial) -> None:
         """Stores the trial's record. Of the finished trials, only the study's best keeps its weights."""
         rival = self.best(study)
@@ -65,38 +63,3 @@ class Run:
         for loser in (trial, rival):
             if loser and loser.status != "running" and loser is not self.best(study):
                 self.weights_path(study, loser).unlink(missing_ok=True)
-
-
-@contextmanager
-def open_run(folder: Path, studies: list[Study], identity: dict[str, Any], overwrite: bool) -> Iterator[Run]:
-    """Starts a run, or resumes the one in `folder` if it has the same identity, and holds it meanwhile."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"Another sweep is writing to {folder}. Wait for it, or give another --out."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}. Give another --out.") from None
-    with lock:
-        if overwrite:
-            for path in (folder / name for name in _CONTENTS):
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-        if not (folder / MANIFEST).exists():
-            write_manifest(folder / MANIFEST, {"identity": identity})
-        elif change := _difference(read_manifest(folder / MANIFEST)["identity"], identity):
-            raise InputError(f"{folder} holds another sweep: {change}. Give another --out, or --overwrite.")
-        yield Run(folder, studies)
-
-
-def _difference(old: Any, new: Any, place: str = "") -> str | None:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return None if old == new else f"{place} was {old}, and is now {new}"
-    for key in old | new:
-        name = f"{place} {key}".strip()
-        if key not in old or key not in new:
-            return f"it has {'no ' if key in new else ''}{name}"
-        if change := _difference(old[key], new[key], name):
-            return change
-    return None

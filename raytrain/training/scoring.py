@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from raytrain.data.corpus import Corpus
@@ -38,6 +39,20 @@ class Trained:
     def test_errors(self) -> np.ndarray:
         return (
             predict(self.job.restore(self.corpus, self.weights), self.corpus.test) - self.corpus.test.rating
+        )
+
+    def test_table(self) -> pa.Table:
+        """Each test row's prediction, with how many training ratings its user and its item have."""
+        corpus, rows = self.corpus, self.corpus.test
+        return pa.table(
+            {
+                "user": corpus.users.take(rows.user),
+                "item": corpus.items.take(rows.item),
+                "rating": rows.rating,
+                "prediction": rows.rating + self.test_errors,
+                "user_ratings": np.bincount(corpus.train.user, minlength=len(corpus.users))[rows.user],
+                "item_ratings": np.bincount(corpus.train.item, minlength=len(corpus.items))[rows.item],
+            }
         )
 
     def scores(self) -> dict[str, float]:

@@ -114,7 +114,7 @@ def test_output_leaves_a_jobs_temporary_working_copy(run, data, tmp_path, monkey
     ],
 )
 def test_commands_import_only_what_they_need(arguments, unwanted):
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from raytrain.cli import main; main()"
+    script = "import atexit, sys, raytrain.cli as c; atexit.register(lambda: print(*sys.modules)); c.main()"
     loaded = set(python("-c", script, *arguments.split()).stdout.splitlines()[-1].split())
     assert "raytrain.cli" in loaded
     assert not loaded & unwanted

@@ -1,12 +1,9 @@
 from collections import Counter
 
-import pytest
-
-from raytrain import InputError
 from raytrain.runs.config import sweep_config
 from raytrain.runs.plan import plan
 from raytrain.runs.queue import TrialQueue
-from raytrain.runs.records import Run, open_run
+from raytrain.runs.records import Run
 from raytrain.training.loop import Epoch
 
 
@@ -67,15 +64,3 @@ def test_a_new_queue_repeats_only_what_was_interrupted(tmp_path):
     second = TrialQueue(Run(tmp_path, plans))
     assert second.remaining() == 2
     assert second.take()[1] == interrupted
-
-
-def test_a_run_refuses_other_settings_by_name_and_a_second_writer(tmp_path):
-    with open_run(tmp_path, [], {"study": {"epochs": 3}}, overwrite=False):
-        second = open_run(tmp_path, [], {"study": {"epochs": 3}}, overwrite=True)
-        with pytest.raises(InputError, match="Another sweep"):
-            second.__enter__()
-    with pytest.raises(InputError, match="study epochs was 3, and is now 4"):
-        open_run(tmp_path, [], {"study": {"epochs": 4}}, overwrite=False).__enter__()
-    (tmp_path / "notes.txt").write_text("mine")
-    with open_run(tmp_path, [], {"study": {"epochs": 4}}, overwrite=True):
-        assert (tmp_path / "notes.txt").exists()

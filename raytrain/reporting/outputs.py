@@ -1,0 +1,16 @@
+"""The files that a sweep leaves for its user, made from its records."""
+
+import pandas as pd
+
+from raytrain.reporting.tables import results_table, trials_table
+from raytrain.runs.manifest import Manifest
+from raytrain.runs.records import Run
+from raytrain.storage import write
+
+
+def write_outputs(manifest: Manifest, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Writes them all, and returns the tables of results and of trials."""
+    results, trials = results_table(manifest, run), trials_table(run)
+    write(run.folder / "trials.csv", trials.to_csv(index=False))
+    write(run.folder / "results.csv", results.to_csv(index=False))
+    return results, trials

@@ -1,0 +1,98 @@
+"""run.json: what a run is of. A run resumes only as the same one."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from raytrain.data.corpus import Corpus, Facts
+from raytrain.messages import InputError
+from raytrain.runs.config import Asha, Config
+from raytrain.runs.plan import Study
+from raytrain.runs.records import Run
+from raytrain.settings import Reading
+from raytrain.storage import local_path, read_manifest, remove, write_manifest
+
+MANIFEST = "run.json"
+# All that --overwrite removes: whatever else the user keeps in the folder is theirs.
+_CONTENTS = ("trials", "models", "tune", "results.csv", "trials.csv", "report.html", "studies.db", MANIFEST)
+
+
+class CorpusSummary(BaseModel):
+    facts: Facts
+    counts: dict[str, int]
+
+
+class Manifest(BaseModel):
+    title: str | None
+    studies: list[Study]
+    reading: Reading
+    asha: Asha | None
+    corpora: dict[str, CorpusSummary]  # by study
+    broken: dict[str, str]  # by study: why its data could not be prepared
+
+    @classmethod
+    def of(
+        cls, config: Config, studies: list[Study], corpora: dict[str, Corpus], broken: dict[str, str]
+    ) -> Self:
+        summaries = {key: CorpusSummary(facts=c.facts, counts=c.counts()) for key, c in corpora.items()}
+        return cls(
+            title=config.title,
+            studies=studies,
+            reading=config.reading,
+            asha=config.asha,
+            corpora=summaries,
+            broken=broken,
+        )
+
+    def identity(self) -> dict[str, Any]:
+        """What a resumed run must keep, apart from its data. Resources, paths and --trials may change."""
+        shapes = {s.key: s.model_dump(mode="json", include={"settings", "space"}) for s in self.studies}
+        for shape in shapes.values():
+            shape["settings"]["word_vectors"] = bool(shape["settings"]["word_vectors"])
+        return {"study": shapes} | self.model_dump(mode="json", include={"reading", "asha"})
+
+
+def start_run(folder: Path, manifest: Manifest, overwrite: bool) -> Run:
+    """Starts a run, or resumes the one in `folder`."""
+    if overwrite:
+        for name in _CONTENTS:
+            remove(folder / name)
+    if (folder / MANIFEST).exists():
+        old = _read(folder)
+        if change := _difference(old.identity(), manifest.identity()) or _other_data(old, manifest):
+            raise InputError(f"{folder} holds another sweep: {change}. Give another --out, or --overwrite.")
+        manifest = manifest.model_copy(update={"corpora": old.corpora | manifest.corpora})
+    write_manifest(folder / MANIFEST, manifest.model_dump(mode="json"))
+    return Run(folder, manifest.studies)
+
+
+def load_run(path: str | Path) -> tuple[Manifest, Run]:
+    """A running, interrupted or finished run, to read."""
+    folder = local_path(path)
+    manifest = _read(folder)
+    return manifest, Run(folder, manifest.studies)
+
+
+def _read(folder: Path) -> Manifest:
+    return Manifest.model_validate(read_manifest(folder / MANIFEST))
+
+
+def _other_data(old: Manifest, new: Manifest) -> str | None:
+    for study in new.studies:
+        before, now = old.corpora.get(study.key), new.corpora.get(study.key)
+        if before and now and before.facts.fingerprint != now.facts.fingerprint:
+            return f"the data of {study.source.name}, or its word vectors, have changed"
+    return None
+
+
+def _difference(old: Any, new: Any, place: str = "") -> str | None:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return None if old == new else f"{place} was {old}, and is now {new}"
+    for key in old | new:
+        name = f"{place} {key}".strip()
+        if key not in old or key not in new:
+            return f"it has {'no ' if key in new else ''}{name}"
+        if change := _difference(old[key], new[key], name):
+            return change
+    return None
