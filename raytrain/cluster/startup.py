@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants, services
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 # For the embedded Ray alone: on a real cluster these would keep the nodes from finding each other.

@@ -72,7 +72,7 @@ def plan(config: Config) -> list[Study]:
 
 
 def _cells(config: Config, model: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each cell of the grid, with its settings. An axis that would change nothing for the model is left out."""
+    """Each cell of the grid, with its settings. An axis that changes nothing for the model is left out."""
     free = model_class(model).uses - set(config.settings)
     axes = {name: _points(name, axis) for name, axis in config.grid.items()}
     axes = {name: points for name, points in axes.items() if any(free & set(p) for p in points.values())}

@@ -39,7 +39,6 @@ def save_winners(run: Run, corpora: dict[str, Corpus], repeats: int) -> None:
 
 
 def _winner(run: Run, study: Study, corpus: Corpus) -> Trained | None:
-    best = run.best(study)
-    return best and Trained(
-        study.job(best.searched), corpus, best.epochs, run.weights_path(study, best).read_bytes()
-    )
+    if (best := run.best(study)) is None:
+        return None
+    return Trained(study.job(best.searched), corpus, best.epochs, run.weights_path(study, best).read_bytes())
