@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from raytrain.messages import InputError, unknown
 
+TowerKind = Literal["cnn", "lstm", "gru", "tfidf", "id"]
+
 
 class Checked(BaseModel):
     """Values from a user, where an unknown key is an error."""
@@ -55,6 +57,7 @@ class Settings(CorpusSettings):
     batch_size: int = Field(128, ge=1)  # over all workers together
     learning_rate: float = Field(0.001, gt=0)
     weight_decay: float = Field(1e-6, ge=0)
+    optimiser: Literal["adam", "rmsprop"] = "adam"
     dropout: float = Field(0.2, ge=0, lt=1)
     epochs: int = Field(20, ge=1)
     patience: int = Field(3, ge=1)  # epochs without a better validation error before training stops
@@ -65,7 +68,12 @@ class Settings(CorpusSettings):
     max_reviews: int = Field(20, ge=1)
     document_words: int = Field(500, ge=1)
     word_dim: int = Field(50, ge=1)
-    filters: int = Field(50, ge=1)
+    filters: int = Field(50, ge=1)  # or a recurrent tower's units
+    filter_width: int = Field(3, ge=1)
+    stride: int = Field(1, ge=1)
+    user_tower: TowerKind = "cnn"
+    item_tower: TowerKind = "cnn"
+    tower_size: int = Field(32, ge=1)  # of the dense layer that ends a tower
     freeze_words: bool = False
 
     @property

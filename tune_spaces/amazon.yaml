@@ -10,6 +10,6 @@ data:
   - Baby
   - Digital_Music
   - Pet_Supplies
-models: [mf, mpcar]
+models: [mf, deepconn, d-att, narre, mpcn, mpcar]
 settings:
   word_vectors: glove.6B.50d

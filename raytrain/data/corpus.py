@@ -74,11 +74,18 @@ class Corpus:
             pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
             for ids, known in ((users, self.users), (items, self.items))
         )
-        own = self._all_rows()
+        own = self.all_rows()
         keys = pa.array(own.user.astype(np.int64) * len(self.items) + own.item)
         position = pc.index_in(user.astype(np.int64) * len(self.items) + item, keys)
         review = pa.array(own.review).take(position).fill_null(0).to_numpy()
         return Rows(user, item, review, np.full(len(user), np.nan))
+
+    def review_parties(self) -> tuple[np.ndarray, np.ndarray]:
+        """The user and the item of each review. Of several items that share one, the lowest-numbered."""
+        rows = self.all_rows()
+        rows = rows.take(np.lexsort([rows.item, rows.review]))
+        first = rows.take(np.flatnonzero(np.diff(rows.review, prepend=0)))
+        return np.append(0, first.user), np.append(0, first.item)
 
     def counts(self) -> dict[str, int]:
         splits = {split: getattr(self, split).size for split in SPLITS}
@@ -89,7 +96,7 @@ class Corpus:
         """Without what a trained model no longer needs."""
         return replace(self, vectors=None, text=self.text if with_text else None)
 
-    def _all_rows(self) -> Rows:
+    def all_rows(self) -> Rows:
         return Rows(*map(np.concatenate, zip(self.train, self.valid, self.test, strict=True)))
 
     def save(self, folder: Path) -> None:

@@ -11,7 +11,16 @@ if TYPE_CHECKING:
 # Named rather than imported, so that checking a name does not wait for torch.
 MODELS = {
     "bias": "bias.Bias",
+    "item-knn": "item_knn.ItemKnn",
     "mf": "mf.MatrixFactorisation",
+    "deepconn": "deepconn.DeepConn",
+    "deepconn-dp": "deepconn.DeepConnDot",
+    "deepconn-lstm": "deepconn.DeepConnLstm",
+    "deepconn-gru": "deepconn.DeepConnGru",
+    "d-att": "d_att.DualAttention",
+    "narre": "narre.Narre",
+    "mpcn": "mpcn.Mpcn",
+    "mpcar-rg": "mpcar.MpcarWithoutGate",
     "mpcar": "mpcar.Mpcar",
 }
 BASELINE = "bias"

@@ -10,6 +10,8 @@ from raytrain.data.corpus import Facts
 from raytrain.ops.histories import Batch
 from raytrain.ops.tables import Table
 
+MASKED = -1e9  # finite, so that a softmax over nothing is not NaN
+
 
 class IdEmbedding(nn.Module):
     """A vector for each user and item of the training rows, and zeros for any other."""
@@ -19,10 +21,13 @@ class IdEmbedding(nn.Module):
         self.users, self.items = facts.known_users, facts.known_items
         self.table = Table(1 + self.users + self.items, width, scale)
 
+    def rows(self, user: Tensor, item: Tensor) -> Tensor:
+        return torch.stack(
+            [user * (user <= self.users), (item + self.users) * ((item > 0) & (item <= self.items))]
+        )
+
     def forward(self, batch: Batch) -> Tensor:
-        user_B = batch.user_B * (batch.user_B <= self.users)
-        item_B = (batch.item_B + self.users) * ((batch.item_B > 0) & (batch.item_B <= self.items))
-        return self.table(torch.stack([user_B, item_B]))
+        return self.table(self.rows(batch.user_B, batch.item_B))
 
 
 class FactorisationMachine(nn.Module):

@@ -29,25 +29,37 @@ class GatedFusion(nn.Module):
         return torch.cat([gate_SBK, reviews_SBF, id_SBK], dim=-1)
 
 
+class Concatenation(nn.Module):
+    def forward(self, reviews_SBF: Tensor, id_SBK: Tensor) -> Tensor:
+        return torch.cat([reviews_SBF, id_SBK], dim=-1)
+
+
 class Mpcar(TextModel):
     uses = TextModel.uses | {"pointers", "pointer_noise", "factors"}
     defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
+    gated = True
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
-        features = settings.pointers * settings.word_dim
+        features, factors = settings.pointers * settings.word_dim, settings.factors
         self.point = ReviewPointers(settings)
         self.attend = WordCoAttention(settings)
-        self.ids = IdEmbedding(corpus.facts, settings.factors)
-        self.fuse = GatedFusion(features, settings.factors)
+        self.ids = IdEmbedding(corpus.facts, factors)
+        self.fuse = GatedFusion(features, factors) if self.gated else Concatenation()
         self.dropout = nn.Dropout(settings.dropout)
-        self.machine = FactorisationMachine(2 * (features + 2 * settings.factors))
+        self.machine = FactorisationMachine(2 * (self.gated * factors + features + factors))
         # With weight on the IDs from the first step, they learn biases before the text overfits.
-        self.machine.linear.weight.data.view(2, -1)[:, -settings.factors :] = 3 / settings.factors**0.5
+        self.machine.linear.weight.data.view(2, -1)[:, -factors:] = 3 / factors**0.5
 
     def score(self, batch: Batch) -> Tensor:
-        histories = self.reader(batch)
+        histories = self.reader(self.reader.reviews(batch))
         words_WD = self.words(histories.words_W)
         pointers = self.point(histories, review_vectors(histories, words_WD))
         user_BF, item_BF = self.dropout(self.fuse(self.attend(pointers, words_WD), self.ids(batch)))
         return self.machine(torch.cat([user_BF, item_BF], dim=1))
+
+
+class MpcarWithoutGate(Mpcar):
+    """The paper's ablation, MPCAR-RG."""
+
+    gated = False

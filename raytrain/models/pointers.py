@@ -8,19 +8,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raytrain.ops.histories import Histories
+from raytrain.models.layers import MASKED
+from raytrain.ops.histories import Texts
 from raytrain.ops.words import Pointers, Words
 from raytrain.settings import Settings
 
 TEMPERATURE = 0.5
-MASKED = -1e9  # finite, so that a softmax over nothing is not NaN
 
 
 def gumbel_like(scores: Tensor) -> Tensor:
     return -(-torch.rand(scores.shape, device=scores.device).clamp(min=1e-20).log()).log()
 
 
-def review_vectors(histories: Histories, words_WD: Tensor) -> Tensor:
+def review_vectors(histories: Texts, words_WD: Tensor) -> Tensor:
     """Each review's sum of words, over the root of its length so that the gate does not saturate."""
     present_UL = (histories.tokens_UL > 0).to(words_WD.dtype)
     weights_UL = present_UL * present_UL.sum(1, keepdim=True).clamp(min=1).rsqrt()
@@ -43,13 +43,13 @@ class ReviewPointers(nn.Module):
         self.affinity = _affinity_matrices(settings)
         self.noise = settings.pointer_noise
 
-    def forward(self, histories: Histories, reviews_UD: Tensor) -> Pointers:
+    def forward(self, histories: Texts, reviews_UD: Tensor) -> Pointers:
         opening_UD, content_UD = self.gate(reviews_UD).chunk(2, dim=1)
         features_UD = self.project(opening_UD.sigmoid() * content_UD.tanh()).relu()
-        user_BRD, item_BQD = F.embedding(histories.slots_SBR, features_UD)
+        user_BRD, item_BQD = F.embedding(histories.slots, features_UD)
         affinity_BPRQ = torch.einsum("brd,pde,bqe->bprq", user_BRD, self.affinity, item_BQD)
 
-        absent_SB1R = ~histories.present_SBR[:, :, None]
+        absent_SB1R = ~histories.present[:, :, None]
         affinity_BPRQ = affinity_BPRQ.masked_fill(absent_SB1R[0, ..., None] | absent_SB1R[1, :, None], MASKED)
         scores_SBPR = torch.stack([affinity_BPRQ.max(3).values, affinity_BPRQ.max(2).values])
         # With nothing to match on the other side, all of a side's reviews are equally good.
@@ -58,7 +58,7 @@ class ReviewPointers(nn.Module):
             scores_SBPR = scores_SBPR + self.noise * gumbel_like(scores_SBPR)
         scores_SBPR = scores_SBPR.masked_fill(absent_SB1R, MASKED)
 
-        chosen_SBP = histories.slots_SBR.gather(2, scores_SBPR.argmax(3))
+        chosen_SBP = histories.slots.gather(2, scores_SBPR.argmax(3))
         soft_SBPR = (scores_SBPR / TEMPERATURE).softmax(3) if self.training else None
         return Pointers(histories, histories.tokens_UL[chosen_SBP], soft_SBPR)
 

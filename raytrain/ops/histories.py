@@ -35,9 +35,12 @@ class Batch(NamedTuple):
         return Batch(*(column[positions] for column in self))
 
 
-class Histories(NamedTuple):
-    slots_SBR: Tensor  # which of the U reviews is in each place, latest first
-    present_SBR: Tensor
+class Texts(NamedTuple):
+    """The U texts that a batch reads, and the places where it reads them."""
+
+    slots: Tensor  # which text is in each place: [S, B, R] or [B, R] for reviews, latest first; [B] for documents
+    present: Tensor  # whether there is one
+    reviews_U: Tensor  # each text's review number; its first, for a document
     tokens_UL: Tensor  # numbers among the W words; 0 is padding
     words_W: Tensor | None  # their rows in the word table; None if they are the whole table
 
@@ -71,20 +74,38 @@ class HistoryReader(nn.Module):
         moved = (latest[..., :-1] == batch.review_B[:, None]).cumsum(-1) > 0
         return torch.where(moved, latest[..., 1:], latest[..., :-1]).long()
 
-    def forward(self, batch: Batch) -> Histories:
-        reviews_SBR = self.reviews(batch)
-        if ops.padded(reviews_SBR):
-            slots_SBR = torch.arange(reviews_SBR.numel(), device=reviews_SBR.device).view_as(reviews_SBR)
-            tokens_UL = _ragged_rows(self.tokens, self.token_offsets, reviews_SBR.flatten(), self.max_words)
-            return Histories(slots_SBR, reviews_SBR > 0, tokens_UL, None)
-        reviews_U, slots_SBR = reviews_SBR.unique(return_inverse=True)
-        starts_U = self.token_offsets[reviews_U]
-        lengths_U = self.token_offsets[reviews_U + 1] - starts_U
-        tokens_UL = torch.zeros(len(reviews_U), self.max_words, dtype=torch.int32)
-        words_W = kernels.renumber_words(
-            *kernels.arrays(self.tokens, starts_U, lengths_U), self.vocabulary, tokens_UL.numpy()
-        )
-        return Histories(slots_SBR, reviews_SBR > 0, tokens_UL, torch.from_numpy(words_W))
+    def forward(self, reviews: Tensor) -> Texts:
+        """Each of the reviews as a text of its own."""
+        reviews_U, slots = _distinct(reviews)
+        return Texts(slots, reviews > 0, reviews_U, *self._gather(reviews_U[:, None], self.max_words))
+
+    def documents(self, reviews_BR: Tensor, words: int) -> Texts:
+        """Each row's reviews joined into one text, cut at `words`."""
+        reviews_UR, slots_B = _distinct(reviews_BR, dim=0)
+        gathered = self._gather(reviews_UR, min(words, self.max_reviews * self.max_words))
+        return Texts(slots_B, reviews_BR[:, 0] > 0, reviews_UR[:, 0], *gathered)
+
+    def _gather(self, reviews_UR: Tensor, width: int) -> tuple[Tensor, Tensor | None]:
+        if not ops.padded(reviews_UR):
+            tokens_UL = torch.zeros(len(reviews_UR), width, dtype=torch.int32)
+            text = kernels.arrays(self.tokens, self.token_offsets, reviews_UR)
+            return tokens_UL, torch.from_numpy(
+                kernels.gather_texts(*text, self.vocabulary, tokens_UL.numpy())
+            )
+        tokens_UL = _ragged_rows(self.tokens, self.token_offsets, reviews_UR, self.max_words).flatten(1)
+        if reviews_UR.shape[1] == 1:
+            return tokens_UL[:, :width], None
+        # The words close ranks. Padding, and words past the cut, all land in a column that is dropped.
+        places_UL = ((tokens_UL > 0).cumsum(1) * (tokens_UL > 0)).clamp(max=width + 1)
+        return tokens_UL.new_zeros(len(tokens_UL), width + 2).scatter_(1, places_UL, tokens_UL)[:, 1:-1], None
+
+
+def _distinct(values: Tensor, dim: int | None = None) -> tuple[Tensor, Tensor]:
+    """The distinct values or rows, and where each is among them. Fixed shapes must keep the repeats."""
+    if not ops.padded(values):
+        return values.unique(return_inverse=True, dim=dim)
+    kept = values.flatten() if dim is None else values
+    return kept, torch.arange(len(kept), device=values.device).view(values.shape if dim is None else -1)
 
 
 def _ragged_rows(values: Tensor, offsets: Tensor, rows: Tensor, width: int) -> Tensor:

@@ -17,22 +17,26 @@ def arrays(*tensors: Tensor) -> list[ndarray]:
 
 
 @kernel
-def renumber_words(
-    tokens: ndarray, starts_U: ndarray, lengths_U: ndarray, vocabulary: int, out_UL: ndarray
+def gather_texts(
+    tokens: ndarray, offsets: ndarray, reviews_UR: ndarray, vocabulary: int, out_UL: ndarray
 ) -> ndarray:
-    """Copies reviews with their distinct words numbered from 1, and returns the token of each number."""
+    """Joins each line of reviews into one text, numbers the distinct words, and returns each number's token."""
     number = np.zeros(vocabulary, np.int32)
-    for u in range(len(starts_U)):
-        for token in tokens[starts_U[u] : starts_U[u] + lengths_U[u]]:
-            number[token] = 1
     number[0] = 1
+    for u, out in enumerate(out_UL):
+        size = 0
+        for review in reviews_UR[u]:
+            for token in tokens[
+                offsets[review] : min(offsets[review + 1], offsets[review] + len(out) - size)
+            ]:
+                out[size], number[token] = token, 1
+                size += 1
     words_W = np.flatnonzero(number)
     for w, token in enumerate(words_W):
         number[token] = w
-    for u in range(len(starts_U)):
-        review = tokens[starts_U[u] : starts_U[u] + lengths_U[u]]
-        for i in range(len(review)):
-            out_UL[u, i] = number[review[i]]
+    for out in out_UL:
+        for i, token in enumerate(out):
+            out[i] = number[token]
     return words_W
 
 
@@ -42,7 +46,7 @@ def pool(tokens_NL: ndarray, weights_NL: ndarray, table_WD: ndarray, out_ND: nda
         out = out_ND[n]
         for i, token in enumerate(tokens_NL[n]):
             if token == 0:
-                break
+                continue
             word, weight = table_WD[token], weights_NL[n, i]
             for d in range(len(out)):
                 out[d] += weight * word[d]
@@ -54,7 +58,7 @@ def spread(tokens_NL: ndarray, weights_NL: ndarray, vectors_ND: ndarray, out_WD:
         vector = vectors_ND[n]
         for i, token in enumerate(tokens_NL[n]):
             if token == 0:
-                break
+                continue
             out, weight = out_WD[token], weights_NL[n, i]
             for d in range(len(vector)):
                 out[d] += weight * vector[d]
@@ -66,7 +70,7 @@ def dot(tokens_NL: ndarray, vectors_ND: ndarray, table_WD: ndarray, out_NL: ndar
         vector = vectors_ND[n]
         for i, token in enumerate(tokens_NL[n]):
             if token == 0:
-                break
+                continue
             word, total = table_WD[token], out_NL[n, i]
             for d in range(len(vector)):
                 total += vector[d] * word[d]
@@ -120,3 +124,28 @@ def pointer_gradient(
                 for k in range(min(size, sizes[p])):
                     total += chosen[k] * words[k]
                 out_HPR[h, p, r] = total
+
+
+@kernel
+def best_windows(
+    tokens_UL: ndarray, gates_UL: ndarray, tables_WKF: ndarray, stride: int, out_UF: ndarray
+) -> None:
+    """Where each of F filters of width K responds most. A response is the sum of K gated rows of the tables."""
+    _, width, filters = tables_WKF.shape
+    response, best = np.empty(filters, tables_WKF.dtype), np.empty(filters, tables_WKF.dtype)
+    for u, tokens in enumerate(tokens_UL):
+        best[:], out = -np.inf, out_UF[u]
+        for start in range(0, len(tokens), stride):
+            if tokens[start] == 0:
+                break
+            row, gate = tables_WKF[tokens[start], 0], gates_UL[u, start]
+            for f in range(filters):
+                response[f] = gate * row[f]
+            for k in range(1, min(width, len(tokens) - start)):
+                row, gate = tables_WKF[tokens[start + k], k], gates_UL[u, start + k]
+                for f in range(filters):
+                    response[f] += gate * row[f]
+            for f in range(filters):
+                better = response[f] > best[f]
+                out[f] = np.int32(start) if better else out[f]
+                best[f] = response[f] if better else best[f]

@@ -1,12 +1,15 @@
 """Tables of word and ID vectors, and the Adam that moves only the rows that a step used."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain import ops
+from raytrain.settings import Settings
 
-BETA2, EPSILON = 0.999, 1e-8  # Adam's usual values
+ADAM_FADING, RMSPROP_FADING, EPSILON = 0.999, 0.9, 1e-8
 
 
 class Table(nn.Embedding):
@@ -28,9 +31,11 @@ class RowAdam:
     second moment. It moves at once by what momentum would have spread over the next few steps, so a
     learning rate means what it does in dense Adam. The rule is the same on every device. Under DDP it
     sees the averaged gradient, so the rows that move are the union over the ranks.
+    Without `adam` it is RMSprop: the same, with a shorter memory and no correction for the first steps.
     """
 
-    def __init__(self, table: Table, learning_rate: float, weight_decay: float) -> None:
+    def __init__(self, table: Table, learning_rate: float, weight_decay: float, adam: bool = True) -> None:
+        self.adam, self.fading = adam, ADAM_FADING if adam else RMSPROP_FADING
         table.sparse = not ops.padded(table.weight)
         self.weight, self.learning_rate, self.weight_decay = table.weight, learning_rate, weight_decay
         self.squares = torch.zeros_like(self.weight)
@@ -56,26 +61,24 @@ class RowAdam:
         rested = (self.now - moved_at) * (gradient.abs().sum(1, keepdim=True) != 0)
         moved_at += rested
         gradient.addcmul_(weight, rested.to(weight.dtype), value=self.weight_decay)
-        squares.mul_(BETA2**rested).addcmul_(gradient, gradient, value=1 - BETA2)
-        size = (squares / (1 - BETA2**self.now)).sqrt_().add_(EPSILON)
+        squares.mul_(self.fading**rested).addcmul_(gradient, gradient, value=1 - self.fading)
+        size = (squares / (1 - self.fading**self.now if self.adam else 1)).sqrt_().add_(EPSILON)
         weight.addcdiv_(gradient, size, value=-self.learning_rate)
 
 
-def optimisers(
-    model: nn.Module, learning_rate: float, weight_decay: float
-) -> list[RowAdam | torch.optim.Adam]:
-    """One for each trained table, and fused Adam for all other parameters."""
+def optimisers(model: nn.Module, settings: Settings) -> list[RowAdam | torch.optim.Optimizer]:
+    """One for each trained table, and one for all other parameters."""
     tables = {module.weight: module for module in model.modules() if isinstance(module, Table)}
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    found: list[RowAdam | torch.optim.Adam] = [
-        RowAdam(tables[parameter], learning_rate, weight_decay)
-        for parameter in trained
-        if parameter in tables
+    rate, decay, adam = settings.learning_rate, settings.weight_decay, settings.optimiser == "adam"
+    found: list[RowAdam | torch.optim.Optimizer] = [
+        RowAdam(tables[p], rate, decay, adam) for p in trained if p in tables
     ]
     if dense := [parameter for parameter in trained if parameter not in tables]:
-        found.append(
-            torch.optim.Adam(
-                dense, learning_rate, weight_decay=weight_decay, fused=True, capturable=dense[0].is_cuda
-            )
+        kind = (
+            partial(torch.optim.Adam, fused=True)
+            if adam
+            else partial(torch.optim.RMSprop, alpha=RMSPROP_FADING)
         )
+        found.append(kind(dense, rate, weight_decay=decay, capturable=dense[0].is_cuda))
     return found

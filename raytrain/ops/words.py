@@ -12,13 +12,24 @@ from torch import Tensor
 
 from raytrain import ops
 from raytrain.ops import kernels
-from raytrain.ops.histories import Histories
+from raytrain.ops.histories import Texts
+
+
+def look_up(table: Tensor, tokens: Tensor) -> Tensor:
+    """`table[tokens]`, for a caller that masks the padding: there it reads rows of every kind.
+
+    A GPU sums one row's gradients in sequence, and with all the padding in row 0 that took half the step.
+    """
+    anywhere = torch.arange(tokens.numel(), device=tokens.device, dtype=tokens.dtype).view(
+        tokens.shape
+    ) % len(table)
+    return F.embedding(torch.where(tokens > 0, tokens, anywhere), table)
 
 
 class Pointers(NamedTuple):
     """Hard choices among a history's reviews, whose gradient goes to the soft choice (straight through)."""
 
-    histories: Histories
+    histories: Texts
     tokens_SBPL: Tensor  # of the chosen reviews
     soft_SBPR: Tensor | None  # None outside training
 
@@ -54,10 +65,10 @@ class Words:
         return _Dot.apply(self.table_WD, queries, self.soft_SBPR, self)
 
     def _look_up(self, table_WD: Tensor) -> Tensor:
-        vectors = F.embedding(self.tokens, table_WD, padding_idx=0)
+        vectors = look_up(table_WD, self.tokens)
         if self.pointers and self.soft_SBPR is not None:
             histories = self.pointers.histories
-            others_SBRLD = F.embedding(histories.tokens_UL[histories.slots_SBR], self.raw_WD)
+            others_SBRLD = F.embedding(histories.tokens_UL[histories.slots], self.raw_WD)
             zero_SBPR = self.soft_SBPR - self.soft_SBPR.detach()
             vectors = vectors + (zero_SBPR @ others_SBRLD.flatten(3)).view_as(vectors)
         return (vectors.relu() if self.rectified else vectors) * (self.tokens > 0)[..., None]
@@ -89,9 +100,7 @@ def _word_gradients(ctx: Any, weights: Tensor, vectors: Tensor) -> tuple[Tensor 
         kernels.pointer_gradient(
             *kernels.arrays(*(t.flatten(0, 1) for t in (words.tokens, weights, vectors)), words.raw_WD),
             words.rectified,
-            *kernels.arrays(
-                histories.slots_SBR.flatten(0, 1), histories.tokens_UL, to_soft_SBPR.flatten(0, 1)
-            ),
+            *kernels.arrays(histories.slots.flatten(0, 1), histories.tokens_UL, to_soft_SBPR.flatten(0, 1)),
         )
     return to_table_WD, to_soft_SBPR
 

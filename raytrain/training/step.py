@@ -20,7 +20,7 @@ class Step:
 
     def __init__(self, model: Model, rows: Rows, settings: Settings, team: Team) -> None:
         self.parameters = list(model.parameters())
-        self.optimisers = optimisers(model, settings.learning_rate, settings.weight_decay)
+        self.optimisers = optimisers(model, settings)
         self.model = team.wrap(model)
         rows = Rows(*(np.append(column, 0) for column in rows))
         self.rows = Batch.of(rows, team.device)

@@ -10,6 +10,12 @@ from tests.reference import REFERENCES
 from tests.reference.inputs import inputs
 from tests.support import corpus_of, job, reviews, scrambled
 
+TOWERS = [
+    ("deepconn", {"user_tower": "id", "item_tower": "tfidf"}),
+    ("deepconn-dp", {"user_tower": "gru", "item_tower": "id"}),
+    ("deepconn-dp", {"filters": 3, "filter_width": 8, "stride": 6}),
+]
+
 
 @pytest.fixture(scope="module")
 def ragged():
@@ -36,12 +42,12 @@ def test_the_rows_cover_every_kind_of_history(ragged):
 
 
 @pytest.mark.parametrize("training", [True, False], ids=["training", "evaluation"])
-@pytest.mark.parametrize("name", REFERENCES)
-def test_outputs_and_gradients_match_the_reference(name, training, ragged, device, monkeypatch):
+@pytest.mark.parametrize(("name", "settings"), [(name, {}) for name in REFERENCES] + TOWERS, ids=str)
+def test_outputs_and_gradients_match_the_reference(name, settings, training, ragged, device, monkeypatch):
     corpus, rows = ragged
-    task = job(name, dropout=0)
+    task = job(name, dropout=0, **settings)
     model = scrambled(task.build(corpus)).double().train(training)
-    weights = {key: value.detach().clone().requires_grad_() for key, value in model.named_parameters()}
+    weights = {key: value.detach().clone().requires_grad_() for key, value in model.state_dict().items()}
     noise = pointers.gumbel_like(torch.empty(2, rows.size, task.settings.pointers, task.settings.max_reviews))
     monkeypatch.setattr(pointers, "gumbel_like", lambda scores: noise.to(scores))
 
@@ -56,6 +62,9 @@ def test_outputs_and_gradients_match_the_reference(name, training, ragged, devic
         for prediction in (actual, expected):
             ((prediction - torch.tensor(rows.rating)).square().mean() / 2).backward()  # equation 13
         for key, parameter in model.named_parameters():
+            if not parameter.requires_grad:
+                assert weights[key].grad is None
+                continue
             assert parameter.grad.abs().max() > 1e-6, f"no gradient reaches {key}"
             torch.testing.assert_close(
                 parameter.grad.cpu(), weights[key].grad, msg=lambda m, key=key: f"{key}: {m}"

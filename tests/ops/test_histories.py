@@ -10,8 +10,10 @@ from tests.support import corpus_of, table
 def read(corpus, user, item, max_reviews=20, device="cpu"):
     """The words of the user's and the item's history, as a model gets them for this pair."""
     reader = HistoryReader(corpus, max_reviews).to(device)
-    found = reader(Batch.of(corpus.rows_for(pa.array([user]), pa.array([item])), torch.device(device)))
-    tokens = found.tokens_UL[found.slots_SBR][:, 0]
+    found = reader(
+        reader.reviews(Batch.of(corpus.rows_for(pa.array([user]), pa.array([item])), torch.device(device)))
+    )
+    tokens = found.tokens_UL[found.slots][:, 0]
     tokens = tokens if found.words_W is None else found.words_W[tokens]
     texts = [
         [" ".join(corpus.words[t].as_py() for t in review if t) for review in side]

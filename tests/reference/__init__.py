@@ -1,5 +1,16 @@
 """Plain models that the fast ones must match. Each gives the score: standard deviations from the mean."""
 
-from tests.reference.mpcar import mpcar
+from tests.reference.documents import deepconn, deepconn_dot, dual_attention, narre
+from tests.reference.mpcar import mpcar, mpcar_without_gate, mpcn
 
-REFERENCES = {"mpcar": mpcar}
+REFERENCES = {
+    "deepconn": deepconn,
+    "deepconn-dp": deepconn_dot,
+    "deepconn-lstm": deepconn_dot,
+    "deepconn-gru": deepconn_dot,
+    "d-att": dual_attention,
+    "narre": narre,
+    "mpcn": mpcn,
+    "mpcar-rg": mpcar_without_gate,
+    "mpcar": mpcar,
+}

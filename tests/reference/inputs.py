@@ -7,31 +7,51 @@ import torch
 
 class Inputs(NamedTuple):
     ids: torch.Tensor  # [2, batch] rows of the ID table, 0 for anyone not in training
+    own: torch.Tensor  # [2, batch] the same, with users and items each numbered from 1
     reviews: torch.Tensor  # [2, batch, reviews, words] tokens, 0 for padding
+    documents: torch.Tensor  # [2, batch, document words]
+    parties: torch.Tensor  # [2, batch, reviews] ID rows of each review's other party
 
 
 def history(corpus, owner, hidden, max_reviews):
-    """Remove the target, then take the latest reviews, each as a list of tokens."""
+    """Remove the target, then take the latest reviews."""
     text = corpus.text
     reviews = text.history[text.history_offsets[owner] : text.history_offsets[owner + 1]].tolist()
-    reviews = [review for review in reviews if review != hidden][:max_reviews]
-    return [text.tokens[text.token_offsets[r] : text.token_offsets[r + 1]].tolist() for r in reviews]
+    return [review for review in reviews if review != hidden][:max_reviews]
 
 
-def padded(values, length, blank=0):
-    return (values + [blank] * length)[:length]
+def padded(values, length):
+    return (values + [0] * length)[:length]
 
 
 def inputs(corpus, rows, settings):
-    facts, reviews = corpus.facts, []
-    for owners in (rows.user, rows.item + len(corpus.users)):
-        histories = [
+    facts, text = corpus.facts, corpus.text
+
+    def id_rows(user, item):
+        return (
+            user if user <= facts.known_users else 0,
+            facts.known_users + item if 0 < item <= facts.known_items else 0,
+        )
+
+    def words(review):
+        return text.tokens[text.token_offsets[review] : text.token_offsets[review + 1]].tolist()
+
+    written = {review: id_rows(user, item) for user, item, review, _ in zip(*corpus.train, strict=True)} | {
+        0: (0, 0)
+    }
+    reviews, documents, parties = [], [], []
+    for side, owners in enumerate((rows.user, rows.item + len(corpus.users))):
+        found = [
             history(corpus, *pair, settings.max_reviews) for pair in zip(owners, rows.review, strict=True)
         ]
-        histories = [padded(found, settings.max_reviews, []) for found in histories]
-        reviews.append(
-            [[padded(review, facts.settings.max_words) for review in found] for found in histories]
+        found = [padded(numbers, settings.max_reviews) for numbers in found]
+        reviews.append([[padded(words(n), facts.settings.max_words) for n in numbers] for numbers in found])
+        documents.append(
+            [padded([w for n in numbers for w in words(n)], settings.document_words) for numbers in found]
         )
-    users = [user if user <= facts.known_users else 0 for user in rows.user]
-    items = [facts.known_users + item if 0 < item <= facts.known_items else 0 for item in rows.item]
-    return Inputs(torch.tensor([users, items]).long(), torch.tensor(reviews))
+        parties.append([[written[n][1 - side] for n in numbers] for numbers in found])
+    ids = torch.tensor([id_rows(*pair) for pair in zip(rows.user, rows.item, strict=True)]).T
+    own = (ids - torch.tensor([[0], [facts.known_users]])).clamp(min=0)
+    return Inputs(
+        ids.long(), own, torch.tensor(reviews), torch.tensor(documents), torch.tensor(parties).long()
+    )

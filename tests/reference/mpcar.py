@@ -47,10 +47,10 @@ def co_attention(w, reviews, noise):
     return torch.cat(outputs, -1), vectors  # 8
 
 
-def factorisation_machine(w, f):
+def factorisation_machine(w, f, name="machine"):
     """Equation 12."""
-    pairs = (w["machine.factors"] @ w["machine.factors"].T).triu(1)
-    return dense(w, "machine.linear", f)[:, 0] + ((f @ pairs) * f).sum(1)
+    pairs = (w[f"{name}.factors"] @ w[f"{name}.factors"].T).triu(1)
+    return dense(w, f"{name}.linear", f)[:, 0] + ((f @ pairs) * f).sum(1)
 
 
 def mpcar(w, inputs, noise, settings):
@@ -59,3 +59,14 @@ def mpcar(w, inputs, noise, settings):
     gate = 1 - torch.sigmoid(dense(w, "fuse.project", reviews) * ids)  # 9
     user, item = torch.cat([gate, reviews, ids], -1)  # 10
     return factorisation_machine(w, torch.cat([user, item], -1))  # 11
+
+
+def mpcar_without_gate(w, inputs, noise, settings):
+    user, item = torch.cat([co_attention(w, inputs.reviews, noise)[0], w["ids.table.weight"][inputs.ids]], -1)
+    return factorisation_machine(w, torch.cat([user, item], -1))
+
+
+def mpcn(w, inputs, noise, settings):
+    pointed, vectors = co_attention(w, inputs.reviews, noise)
+    user, item = F.relu(dense(w, "dense", torch.cat([pointed, vectors.sum(2) / settings.max_reviews], -1)))
+    return factorisation_machine(w, torch.cat([user, item], -1))

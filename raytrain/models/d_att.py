@@ -1,0 +1,82 @@
+"""D-ATT: local and global attention over each side's document, and a dot product.
+
+Shapes: B batch, R reviews a history, U documents of the batch, L words a document, W words of the batch,
+D word features, K window, F features.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import TextModel
+from raytrain.ops.histories import Batch
+from raytrain.ops.windows import window_maxima
+from raytrain.ops.words import look_up
+from raytrain.settings import Settings
+
+LOCAL_WINDOW = 5
+GLOBAL_WIDTHS = (2, 3, 4)
+
+
+class LocalAttention(nn.Module):
+    """Weighs each word by the words around it, then applies filters of width one."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.attention = nn.Conv1d(settings.word_dim, 1, LOCAL_WINDOW)
+        self.conv = nn.Conv1d(settings.word_dim, settings.filters, 1)
+
+    def forward(self, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
+        parts_ULK = look_up(words_WD @ self.attention.weight[0], tokens_UL) * (tokens_UL > 0)[..., None]
+        around = F.pad(parts_ULK, (0, 0, LOCAL_WINDOW // 2, LOCAL_WINDOW // 2)).unbind(2)
+        scores_UL = sum(
+            (part[:, k : k + tokens_UL.shape[1]] for k, part in enumerate(around)), self.attention.bias
+        )
+        return window_maxima(self.conv, words_WD, tokens_UL, torch.sigmoid(scores_UL)).tanh()
+
+
+class GlobalAttention(nn.Module):
+    """Gives each word one weight wherever it stands, then applies filters of several widths."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.attention = nn.Linear(settings.word_dim, 1)
+        self.convs = nn.ModuleList(nn.Conv1d(settings.word_dim, settings.filters, k) for k in GLOBAL_WIDTHS)
+
+    def forward(self, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
+        weighted_WD = words_WD * self.attention(words_WD).sigmoid()
+        return torch.cat([window_maxima(conv, weighted_WD, tokens_UL) for conv in self.convs], dim=1).tanh()
+
+
+class Tower(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.near, self.far = LocalAttention(settings), GlobalAttention(settings)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.hidden = nn.Linear((1 + len(GLOBAL_WIDTHS)) * settings.filters, settings.filters)
+        self.out = nn.Linear(settings.filters, settings.filters)
+
+    def forward(self, words_WD: Tensor, tokens_UL: Tensor, slots_B: Tensor) -> Tensor:
+        features_UF = torch.cat([self.near(words_WD, tokens_UL), self.far(words_WD, tokens_UL)], dim=1)
+        return self.out(self.dropout(self.hidden(self.dropout(F.embedding(slots_B, features_UF))).relu()))
+
+
+class DualAttention(TextModel):
+    uses = TextModel.uses | {"document_words", "filters"}
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.document_words = settings.document_words
+        self.towers = nn.ModuleList([Tower(settings), Tower(settings)])
+
+    def score(self, batch: Batch) -> Tensor:
+        documents = (
+            self.reader.documents(reviews_BR, self.document_words)
+            for reviews_BR in self.reader.reviews(batch)
+        )
+        user_BF, item_BF = (
+            tower(self.words(texts.words_W), texts.tokens_UL, texts.slots)
+            for tower, texts in zip(self.towers, documents, strict=True)
+        )
+        return (user_BF * item_BF).sum(1)

@@ -1,0 +1,82 @@
+"""DeepCoNN: a tower over the user's document and one over the item's, joined by a head.
+
+Shapes: S sides (user, item), B batch, R reviews a history, F features.
+"""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import TextModel
+from raytrain.models.layers import FactorisationMachine
+from raytrain.models.towers import IdTower, tower
+from raytrain.ops.histories import Batch
+from raytrain.settings import Settings
+
+
+class DotProductHead(nn.Module):
+    """A bias, a weight for each feature, and the dot product of the two sides."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(features, 1)
+        nn.init.zeros_(self.linear.bias)
+
+    def forward(self, features_BF: Tensor) -> Tensor:
+        user_BF, item_BF = features_BF.chunk(2, dim=1)
+        return self.linear(features_BF)[:, 0] + (user_BF * item_BF).mean(1)
+
+
+class DeepConn(TextModel):
+    uses = (
+        TextModel.uses
+        | {"document_words", "filters", "filter_width", "stride"}
+        | {"user_tower", "item_tower", "tower_size"}
+    )
+    head_class: ClassVar[type[FactorisationMachine | DotProductHead]] = FactorisationMachine
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        kinds, known = (
+            (settings.user_tower, settings.item_tower),
+            (self.facts.known_users, self.facts.known_items),
+        )
+        if set(kinds) <= {"tfidf", "id"}:
+            self.words.requires_grad_(False)
+        self.document_words = settings.document_words
+        self.towers = nn.ModuleList(
+            tower(kind, size, corpus, settings) for kind, size in zip(kinds, known, strict=True)
+        )
+        self.dense = nn.ModuleList(nn.Linear(settings.filters, settings.tower_size) for _ in kinds)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.head = self.head_class(2 * settings.tower_size)
+
+    def score(self, batch: Batch) -> Tensor:
+        sides = []
+        for side, reviews_BR in enumerate(self.reader.reviews(batch)):
+            if isinstance(self.towers[side], IdTower):
+                features_BF = self.towers[side](batch[side])
+            else:
+                features_BF = self.towers[side](
+                    self.reader.documents(reviews_BR, self.document_words), self.words
+                )
+            sides.append(self.dense[side](self.dropout(features_BF)).relu())
+        return self.head(self.dropout(torch.cat(sides, dim=1)))
+
+
+class DeepConnDot(DeepConn):
+    head_class = DotProductHead
+
+
+def _recurrent(kind: str) -> dict[str, Any]:
+    return {"user_tower": kind, "item_tower": kind, "filters": 64, "tower_size": 64}
+
+
+class DeepConnLstm(DeepConnDot):
+    defaults = _recurrent("lstm")
+
+
+class DeepConnGru(DeepConnDot):
+    defaults = _recurrent("gru")

@@ -1,0 +1,60 @@
+"""Item-cosine neighbours: the user's own ratings, weighed by how like this item each rated item is.
+
+Shapes: B batch, U users, I items.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus, Rows
+from raytrain.models.base import SolvedModel
+from raytrain.ops.histories import Batch
+from raytrain.settings import Settings
+
+# Weight given to the mean, beside the neighbours' summed cosines.
+SHRINKAGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+
+
+class ItemKnn(SolvedModel):
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.shrinkage = nn.Parameter(torch.ones(()), requires_grad=False)
+        rows, shape = corpus.train, (len(corpus.users), len(corpus.items))
+        self.ratings_UI = sparse.csr_array((rows.rating, (rows.user, rows.item)), shape)
+        self.ratings_IU = self.ratings_UI.T.tocsr()
+        self.norms_I = _norms(self.ratings_IU)
+        self.own: Rows = corpus.all_rows() if corpus.facts.settings.split == "users" else rows
+        self.own_UI = sparse.csr_array((np.arange(self.own.size), (self.own.user, self.own.item)), shape)
+
+    def score(self, batch: Batch) -> Tensor:
+        user_B, item_B, review_B = (
+            column.cpu().numpy() for column in (batch.user_B, batch.item_B, batch.review_B)
+        )
+        # The user is taken out of the item's raters, or their rating of it would reach the cosines.
+        raters_BU = self.ratings_IU[item_B]
+        raters_BU.data[raters_BU.indices == np.repeat(user_B, np.diff(raters_BU.indptr))] = 0
+        rated = self.own_UI[user_B].tocoo()
+        pair, others = rated.row, self.own.take(rated.data)
+        visible = (others.item != item_B[pair]) & ((others.review != review_B[pair]) | (others.review == 0))
+        products = (raters_BU @ self.ratings_UI)[pair, others.item] if len(pair) else np.zeros(0)
+        cosines = visible * np.maximum(products, 0) / (_norms(raters_BU)[pair] * self.norms_I[others.item])
+        deviations = (others.rating - self.facts.mean) / self.facts.spread
+        total_B, weight_B = (
+            np.bincount(pair, values, len(user_B)) for values in (cosines * deviations, cosines)
+        )
+        return self.shrinkage.new_tensor(total_B) / (self.shrinkage.new_tensor(weight_B) + self.shrinkage)
+
+    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+        def error(shrinkage: float) -> float:
+            self.shrinkage.fill_(shrinkage)
+            return valid_mse()
+
+        self.shrinkage.fill_(min(SHRINKAGES, key=error))
+
+
+def _norms(rows: sparse.csr_array) -> np.ndarray:
+    return np.sqrt(rows.power(2).sum(1)).clip(min=1e-9)

@@ -1,0 +1,74 @@
+"""NARRE: a CNN on each review, attention over the reviews, and a product of the two sides.
+
+Shapes: S sides (user, item), B batch, R reviews a history, U reviews of the batch, N reviews of the corpus,
+F filters, A attention features, K factors.
+"""
+
+from typing import Any, ClassVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import TextModel
+from raytrain.models.layers import MASKED, IdEmbedding
+from raytrain.ops.histories import Batch, Texts
+from raytrain.ops.windows import window_maxima
+from raytrain.settings import Settings
+
+ATTENTION_SIZE = 32
+
+
+class ReviewAttention(nn.Module):
+    """Sums one side's reviews by their usefulness, judged from each review and its other party."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.conv = nn.Conv1d(settings.word_dim, settings.filters, settings.filter_width)
+        self.from_review = nn.Linear(settings.filters, ATTENTION_SIZE)
+        self.usefulness = nn.Linear(ATTENTION_SIZE, 1, bias=False)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.out = nn.Linear(settings.filters, settings.factors)
+
+    def attention(self, reviews: Texts, words_WD: Tensor, party_UA: Tensor) -> tuple[Tensor, Tensor]:
+        """Each review's weight [B, R] and features [B, R, F]."""
+        features_UF = window_maxima(self.conv, words_WD, reviews.tokens_UL).relu()
+        scores_U1 = self.usefulness((self.from_review(features_UF) + party_UA).relu())
+        scores_BR = F.embedding(reviews.slots, scores_U1)[..., 0].masked_fill(~reviews.present, MASKED)
+        return scores_BR.softmax(1), F.embedding(reviews.slots, features_UF)
+
+    def forward(self, reviews: Texts, words_WD: Tensor, party_UA: Tensor) -> Tensor:
+        weights_BR, features_BRF = self.attention(reviews, words_WD, party_UA)
+        return self.out(self.dropout((weights_BR[..., None] * features_BRF).sum(1)))
+
+
+class Narre(TextModel):
+    uses = TextModel.uses | {"filters", "filter_width", "factors"}
+    defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
+    party_SN: Tensor
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.sides = nn.ModuleList([ReviewAttention(settings), ReviewAttention(settings)])
+        self.parties = IdEmbedding(corpus.facts, ATTENTION_SIZE)
+        self.ids = IdEmbedding(corpus.facts, 1 + settings.factors)  # a bias, then the factors
+        self.dropout = nn.Dropout(settings.dropout)
+        self.head = nn.Linear(settings.factors, 1)
+        nn.init.zeros_(self.head.bias)
+        # For a user's review the other party is its item, and for an item's review its writer.
+        user, item = corpus.review_parties()
+        self.register_buffer(
+            "party_SN", self.parties.rows(torch.tensor(user), torch.tensor(item)).flip(0), persistent=False
+        )
+
+    def score(self, batch: Batch) -> Tensor:
+        ids_SBK, sides = self.ids(batch), []
+        for side, reviews_BR in enumerate(self.reader.reviews(batch)):
+            reviews = self.reader(reviews_BR)
+            party_UA = self.parties.table(self.party_SN[side, reviews.reviews_U])
+            sides.append(
+                ids_SBK[side, :, 1:] + self.sides[side](reviews, self.words(reviews.words_W), party_UA)
+            )
+        # Tripled, so that the biases are learned before the text overfits.
+        return 3 * ids_SBK[..., 0].sum(0) + self.head(self.dropout(sides[0] * sides[1]))[:, 0]

@@ -1,0 +1,92 @@
+"""DeepCoNN's towers: each turns one side of a pair into features.
+
+Shapes: B batch, R reviews a history, U documents of the batch, L words a document, F features.
+"""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import sparse
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus
+from raytrain.ops.histories import Texts
+from raytrain.ops.recurrent import final_states
+from raytrain.ops.tables import Table
+from raytrain.ops.windows import window_maxima
+from raytrain.ops.words import Words
+from raytrain.settings import Settings
+
+
+class CnnTower(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.conv = nn.Conv1d(settings.word_dim, settings.filters, settings.filter_width, settings.stride)
+
+    def forward(self, documents: Texts, words: Table) -> Tensor:
+        features_UF = window_maxima(self.conv, words(documents.words_W), documents.tokens_UL).relu()
+        return F.embedding(documents.slots, features_UF)
+
+
+class RecurrentTower(nn.Module):
+    def __init__(self, settings: Settings, kind: type[nn.LSTM | nn.GRU]) -> None:
+        super().__init__()
+        self.cell = kind(settings.word_dim, settings.filters)
+
+    def forward(self, documents: Texts, words: Table) -> Tensor:
+        return F.embedding(
+            documents.slots, final_states(self.cell, words(documents.words_W), documents.tokens_UL)
+        )
+
+
+class TfidfTower(nn.Module):
+    """A linear layer on the document's TF-IDF vector of unit length."""
+
+    idf: Tensor
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__()
+        assert corpus.text is not None
+        self.weights = Table(len(corpus.words), settings.filters, scale=0.1)
+        tokens, offsets = corpus.text.tokens, corpus.text.token_offsets
+        uses = sparse.csr_array(
+            (np.ones(len(tokens), bool), tokens, offsets), (len(offsets) - 1, len(corpus.words))
+        )
+        uses = uses[np.setdiff1d(corpus.train.review, 0)]
+        uses.sum_duplicates()
+        idf = np.log((1 + uses.shape[0]) / (1 + np.bincount(uses.indices, minlength=len(corpus.words)))) + 1
+        self.register_buffer("idf", torch.tensor([0, *idf[1:]], dtype=torch.float32))
+
+    def forward(self, documents: Texts, words: Table) -> Tensor:
+        tokens_UL = documents.tokens_UL.contiguous()
+        idf_UL = (self.idf if documents.words_W is None else self.idf[documents.words_W])[tokens_UL]
+        ordered_UL = tokens_UL.sort(1).values
+        counts_UL = torch.searchsorted(ordered_UL, tokens_UL, right=True) - torch.searchsorted(
+            ordered_UL, tokens_UL
+        )
+        length_U1 = (counts_UL * idf_UL.square()).sum(1, keepdim=True).sqrt().clamp(min=1)
+        return F.embedding(
+            documents.slots, Words(self.weights(documents.words_W), tokens_UL).pool(idf_UL / length_U1)
+        )
+
+
+class IdTower(nn.Module):
+    """A learned vector in place of the text, and zeros for anyone not in the training rows."""
+
+    def __init__(self, known: int, settings: Settings) -> None:
+        super().__init__()
+        self.table = Table(1 + known, settings.filters, scale=0.01)
+
+    def forward(self, own_B: Tensor) -> Tensor:
+        return self.table(own_B * (own_B < len(self.table.weight)))
+
+
+def tower(kind: str, known: int, corpus: Corpus, settings: Settings) -> nn.Module:
+    match kind:
+        case "cnn":
+            return CnnTower(settings)
+        case "lstm" | "gru":
+            return RecurrentTower(settings, nn.LSTM if kind == "lstm" else nn.GRU)
+        case "tfidf":
+            return TfidfTower(corpus, settings)
+    return IdTower(known, settings)

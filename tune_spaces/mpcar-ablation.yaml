@@ -1,0 +1,6 @@
+title: "The MPCAR paper's Figure 6: with and without the fusion gate"
+data: [Beauty, Cell_Phones_and_Accessories, Baby, Pet_Supplies]
+models: [mpcar, mpcar-rg]
+settings:
+  word_vectors: glove.6B.50d
+search: {}
