@@ -1,4 +1,6 @@
+import logging
 import os
+import uuid
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,9 @@ import torch
 from hypothesis import settings
 
 from raytrain import ops
-from tests.support import Server
+from raytrain.cli import main
+from raytrain.storage import place
+from tests.support import AWS, Server
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -42,6 +46,53 @@ def device(request, monkeypatch):
     if request.param == "cpu-padded":
         monkeypatch.setattr(ops, "padded", lambda tensor: True)
     return torch.device(request.param.removesuffix("-padded"))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """A real S3 server on loopback, and a client. Nothing reads the developer's AWS settings."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        nowhere = str(tmp_path_factory.mktemp("aws") / "none")
+        for name, value in AWS.items():
+            patch.setenv(name, value)
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+        patch.setenv("AWS_CONFIG_FILE", nowhere)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", nowhere)
+        yield boto3.Session().client("s3")
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3):
+    name = f"bucket-{uuid.uuid4().hex[:8]}"
+    s3.create_bucket(Bucket=name)
+    return place(f"s3://{name}")
+
+
+@pytest.fixture(params=["disk", "s3"])
+def folder(request, tmp_path):
+    """An empty folder of each kind."""
+    return tmp_path / "folder" if request.param == "disk" else request.getfixturevalue("bucket") / "folder"
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command in this process, for its exit status, standard output and standard error."""
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return command
 
 
 @pytest.fixture

@@ -23,6 +23,12 @@ from raytrain.training.scoring import Trained
 from raytrain.training.team import Team
 
 ROOT = Path(__file__).parents[1]
+AWS = {
+    "AWS_ACCESS_KEY_ID": "AKIATESTKEYIDENTIFIER",
+    "AWS_SECRET_ACCESS_KEY": "test-secret-that-must-not-leak",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 CPU = Team(torch.device("cpu"))
 SMALL = {"max_reviews": 4, "document_words": 30, "word_dim": 8, "filters": 6, "factors": 4, "pointers": 2}
 AMAZON_2014 = {

@@ -12,6 +12,7 @@ import pandas as pd
 from raytrain.cluster import startup
 from raytrain.cluster.capacity import Capacity, capacity
 from raytrain.cluster.search import search
+from raytrain.cluster.visibility import check_shared
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import prepare_all
 from raytrain.messages import InputError, say
@@ -22,13 +23,13 @@ from raytrain.runs.plan import Study, plan
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
 from raytrain.runs.winners import repeats_of, save_winners
-from raytrain.storage import check_replaceable, default_folder, lasting, locked, write
+from raytrain.storage import Place, check_replaceable, default_folder, digest, lasting, locked, write
 from raytrain.training.scoring import Trained
 
 
 @dataclass(frozen=True)
 class Sweep:
-    folder: Path
+    folder: Place
     results: pd.DataFrame  # as results.csv; a study with no result has its cause under `error`
     trials: pd.DataFrame  # as trials.csv
 
@@ -66,16 +67,18 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
     with startup.joined(), ExitStack() as stack:
         room = capacity(config.workers, config.trials_per_gpu)
         _announce(studies, room, folder)
+        check_shared(folder)
         corpora, broken = _prepare(config, studies)
         stack.enter_context(locked(folder))
         manifest = Manifest.of(config, studies, corpora, broken)
         start_run(folder, manifest, overwrite)
 
         def complete(run: Run, corpora: dict[str, Corpus], asha: Asha | None) -> None:
+            run.tidy()
             _solve_directly(run, corpora)
             if TrialQueue(run).remaining():
                 stack.enter_context(startup.running(dashboard=room.workers > 1))
-                search(run, corpora, room, asha)
+                search(run, corpora, room, asha, config.checkpoint_seconds)
 
         run = Run(folder, [study for study in studies if study.key in corpora])
         complete(run, corpora, config.asha)
@@ -87,14 +90,15 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         return Sweep(folder, *write_outputs(*load_run(folder)))
 
 
-def _default_folder(config: Config, studies: list[Study]) -> Path:
+def _default_folder(config: Config, studies: list[Study]) -> Place:
     names = list(dict.fromkeys(study.source.name for study in studies))
+    label = names[0] if len(names) == 1 else f"{len(names)}-data-sets"
     identity = [study.model_dump(mode="json", exclude={"trials"}) for study in studies]
     rest = config.model_dump(mode="json", include={"columns", "encoding", "asha"})
-    return default_folder(names[0] if len(names) == 1 else f"{len(names)}-data-sets", [identity, rest])
+    return default_folder(f"{label}-{digest([identity, rest])[:8]}")
 
 
-def _announce(studies: list[Study], room: Capacity, folder: Path) -> None:
+def _announce(studies: list[Study], room: Capacity, folder: Place) -> None:
     say("Data sets: " + ", ".join(dict.fromkeys(study.source.name for study in studies)))
     for label, study in {study.label: study for study in studies}.items():
         work = f"{study.trials} trials over {', '.join(study.space)}" if study.space else "one trial"

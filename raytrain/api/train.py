@@ -14,7 +14,7 @@ from raytrain.models import BASELINE, model_class
 from raytrain.models.base import SolvedModel
 from raytrain.runs.config import Config, resolve
 from raytrain.runs.plan import model_settings
-from raytrain.storage import check_replaceable, default_folder, lasting
+from raytrain.storage import check_replaceable, default_folder, digest, lasting
 from raytrain.training.loop import DivergedError, Job, Progress, fit
 from raytrain.training.scoring import Trained
 from raytrain.training.team import Team, best_device
@@ -40,7 +40,9 @@ def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
     source, model = find_source(config.data[0]), config.models[0]
     job = Job(model, model_settings(model, config.settings))
     identity = [source.address, job.settings.model_dump(), config.reading.model_dump()]
-    folder = lasting(config.out) if config.out else default_folder(f"{source.name}-{model}", identity)
+    folder = (
+        lasting(config.out) if config.out else default_folder(f"{source.name}-{model}-{digest(identity)[:8]}")
+    )
     check_replaceable(folder, saved.MANIFEST)
     if (folder / saved.MANIFEST).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
@@ -59,7 +61,7 @@ def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
 
 def _logged(training: Iterator[Progress]) -> Iterator[Progress]:
     for number, progress in enumerate(training, 1):
-        epoch = progress.epoch
+        epoch = progress.epochs[-1]
         errors = f"train MSE {epoch.train_mse:.4f}, valid MSE {epoch.valid_mse:.4f}"
         say(f"epoch {number}: {errors}, {epoch.examples / epoch.train_seconds:,.0f} examples a second")
         yield progress

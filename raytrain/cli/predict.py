@@ -19,7 +19,7 @@ def predict(
 ) -> None:
     """Predict the rating of each (user, item) in a file, as CSV in the same order."""
     from raytrain.settings import Reading
-    from raytrain.storage import lasting, local_path, write
+    from raytrain.storage import lasting, place, write
 
     reading = Reading(columns=options.assignments("--column", column), encoding=encoding)
     target = lasting(out) if out else None
@@ -30,7 +30,7 @@ def predict(
     from raytrain.data.sources import data_files
     from raytrain.inference.saved import load
 
-    text = load(model).predict(read_pairs(data_files(local_path(pairs)), reading)).to_csv(index=False)
+    text = load(model).predict(read_pairs(data_files(place(pairs)), reading)).to_csv(index=False)
     if target:
         write(target, text)
     else:

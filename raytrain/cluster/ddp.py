@@ -19,7 +19,7 @@ from ray.train.torch import TorchTrainer, get_device
 
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import BlockForEachRank, Shared, own_shard
-from raytrain.training.loop import DivergedError, Job, Progress, fit
+from raytrain.training.loop import DivergedError, Job, Progress, Recovery, fit
 from raytrain.training.team import Team
 
 _DRIVER, _NEXT_EPOCH, _END = -1, "next epoch", "end"
@@ -44,8 +44,8 @@ def _work(config: dict[str, Any]) -> None:
     team = Team(get_device(), context.get_world_rank(), context.get_world_size())
     while (order := ray.get(mailbox.take.remote(team.rank))) != _END:
         if order != _NEXT_EPOCH:
-            job, fingerprint = order
-            epochs = fit(job, ray.get(config["corpora"][fingerprint]), team, shard(fingerprint))
+            job, fingerprint, recovery = order
+            epochs = fit(job, ray.get(config["corpora"][fingerprint]), team, shard(fingerprint), recovery)
         try:
             outcome: Progress | DivergedError = next(epochs)
         except DivergedError as error:
@@ -80,9 +80,9 @@ class WorkerGroup:
         except Exception as error:
             self.ended.set_exception(error)
 
-    def fit(self, job: Job, fingerprint: str) -> Iterator[Progress]:
+    def fit(self, job: Job, fingerprint: str, recovery: Recovery | None = None) -> Iterator[Progress]:
         """As `training.loop.fit`, on all the workers."""
-        progress = self._order((job, fingerprint))
+        progress = self._order((job, fingerprint, recovery))
         yield progress
         while not progress.last:
             progress = self._order(_NEXT_EPOCH)

@@ -14,13 +14,15 @@ from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import Shared
 from raytrain.cluster.trial import TrialActor, resources
 from raytrain.data.corpus import Corpus
+from raytrain.messages import say
 from raytrain.reporting.terminal import Board
 from raytrain.runs.config import Asha
 from raytrain.runs.plan import Study
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
-from raytrain.training.loop import Epoch
+from raytrain.training.checkpoints import EPOCHS
 
+RETRIES = 5  # for each trial, after a lost process or node
 _TUNE_SWITCHES = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new reporter prints to standard output even when told to be silent
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the records are always current, so there is nothing to save first
@@ -53,6 +55,7 @@ class StudySearcher(_Unsaved, Searcher):
             "settings": study.job(trial.searched).settings.model_dump(),
             "corpus": self.corpora[study.key].facts.fingerprint,
             "weights": str(self.queue.run.weights_path(study, trial)),
+            "checkpoint": str(self.queue.run.checkpoint_path(study, trial)),
         }
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
@@ -97,18 +100,19 @@ class Recorder(_Unsaved, tune.Callback):
         self.studies = {study.key: study for study in run.studies}
 
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
-        changes: dict[str, Any] = {"seconds": result["time_total_s"]}
-        if "diverged" in result:
-            changes |= {"status": "diverged", "error": result["diverged"]}
-        else:
-            changes["epochs"] = [*self._record(trial).epochs, Epoch.model_validate(result)]
-            if result["done"]:
-                changes["status"] = "completed" if result["last"] else "stopped"
+        status = "stopped" if result["done"] and result["status"] == "running" else result["status"]
+        changes = {"status": status, "error": result.get("error")}
+        changes["seconds"] = self._record(trial).seconds + result["time_this_iter_s"]
+        if "epochs" in result:
+            changes["epochs"] = EPOCHS.validate_json(result["epochs"])
         self._change(trial, changes)
 
+    def on_trial_recover(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+        name = f"{trial.config['study']} trial {trial.config['number']}"
+        say(f"{name} was interrupted ({_cause(trial)}), and goes on from its last checkpoint.")
+
     def on_trial_error(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-        cause = str(trial.get_error() or "its process died").strip().splitlines()[-1]
-        self._change(trial, {"status": "failed", "error": cause})
+        self._change(trial, {"status": "failed", "error": _cause(trial)})
 
     def _record(self, trial: Any) -> Trial:
         return self.run.trials[trial.config["study"]][trial.config["number"]]
@@ -119,11 +123,17 @@ class Recorder(_Unsaved, tune.Callback):
         self.on_change(study, record)
 
 
+def _cause(trial: Any) -> str:
+    return str(trial.get_error() or "its process died").strip().splitlines()[-1][:300]
+
+
 def _trial_name(trial: Any) -> str:
     return f"{trial.config['study']}/{trial.config['number']}".replace("/", "-")
 
 
-def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha | None) -> None:
+def search(
+    run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha | None, checkpoint_seconds: float
+) -> None:
     """Runs every trial that the run still lacks. `corpora` has each study's corpus."""
     queue = TrialQueue(run)
     actor = tune.with_parameters(
@@ -132,6 +142,7 @@ def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha 
     with Board(run) as board, patch.dict(os.environ, _TUNE_SWITCHES):
         tune.Tuner(
             tune.with_resources(actor, resources(capacity)),
+            param_space={"checkpoint_seconds": checkpoint_seconds},
             tune_config=tune.TuneConfig(
                 search_alg=StudySearcher(queue, corpora),
                 scheduler=StudyScheduler(run, asha) if asha else None,
@@ -146,6 +157,7 @@ def search(run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha 
                 name="tune",
                 storage_path=str(run.folder),
                 verbose=0,
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
                 callbacks=[Recorder(run, board.update)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),

@@ -51,20 +51,27 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    with TemporaryDirectory() as home, patch.dict(os.environ, _EMBEDDED), _own_token():
-        os.environ.pop("RAY_ADDRESS", None)
-        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
-            ray.init(
-                "local",
-                include_dashboard=dashboard,
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-                **resources,
-            )
+    with private():
+        ray.init(
+            "local",
+            include_dashboard=dashboard,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            **resources,
+        )
         try:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def private() -> Iterator[None]:
+    """A Ray started inside this stays on loopback, and has a token of its own."""
+    with TemporaryDirectory() as home, patch.dict(os.environ, _EMBEDDED), _own_token():
+        os.environ.pop("RAY_ADDRESS", None)
+        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
+            yield
 
 
 @contextmanager

@@ -1,16 +1,18 @@
 """The Tune actor that runs trials, an epoch at a step."""
 
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import ray
+import torch
 from ray import tune
 
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import Shared
 from raytrain.settings import Settings
-from raytrain.storage import write
-from raytrain.training.loop import DivergedError, Job, fit
+from raytrain.storage import place, write
+from raytrain.training.checkpoints import EPOCHS
+from raytrain.training.loop import DivergedError, Job, Progress, Recovery, fit
 from raytrain.training.team import Team, best_device
 
 
@@ -33,24 +35,42 @@ class TrialActor(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        job, fingerprint = Job(new_config["model"], Settings(**new_config["settings"])), new_config["corpus"]
-        if self.workers:
-            self.epochs = self.workers.fit(job, fingerprint)
-        else:
-            self.epochs = fit(job, ray.get(self.shared.corpora[fingerprint]), Team(best_device()))
-        self.epoch, self.best_mse = 0, float("inf")
+        self.training = self._train(new_config)
         return True
+
+    def _train(self, config: dict[str, Any]) -> Iterator[Progress]:
+        job, checkpoint = Job(config["model"], Settings(**config["settings"])), place(config["checkpoint"])
+        recovery = Recovery(
+            checkpoint.read_bytes() if checkpoint.is_file() else None, config["checkpoint_seconds"]
+        )
+        if self.workers:
+            yield from self.workers.fit(job, config["corpus"], recovery)
+        else:
+            yield from fit(
+                job, ray.get(self.shared.corpora[config["corpus"]]), Team(best_device()), None, recovery
+            )
 
     def step(self) -> dict[str, Any]:
         try:
-            progress = next(self.epochs)
+            progress = next(self.training)
         except DivergedError as error:
-            return {"done": True, "diverged": str(error)}
-        if progress.weights:
-            write(Path(self.config["weights"]), progress.weights)
-        self.epoch, self.best_mse = self.epoch + 1, min(self.best_mse, progress.epoch.valid_mse)
-        standing = {"epoch": self.epoch, "best_valid_mse": self.best_mse, "last": progress.last}
-        return progress.epoch.model_dump() | standing | {"done": progress.last}
+            return {"done": True, "status": "diverged", "error": str(error)}
+        except Exception as error:
+            # Tune retries in a new process, which helps only if a worker was lost or the GPU is at fault.
+            if self.workers or isinstance(error, torch.AcceleratorError | torch.OutOfMemoryError):
+                raise
+            return {"done": True, "status": "failed", "error": f"{type(error).__name__}: {error}"}
+        for name, content in {"weights": progress.weights, "checkpoint": progress.checkpoint}.items():
+            if content:
+                write(place(self.config[name]), content)
+        epochs = progress.epochs
+        return epochs[-1].model_dump() | {
+            "epoch": len(epochs),
+            "best_valid_mse": min(epoch.valid_mse for epoch in epochs),
+            "epochs": EPOCHS.dump_json(epochs).decode(),
+            "status": "completed" if progress.last else "running",
+            "done": progress.last,
+        }
 
     def cleanup(self) -> None:
         if self.workers:

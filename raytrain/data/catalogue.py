@@ -13,12 +13,11 @@ from typing import IO, cast
 from urllib.request import urlopen
 
 import yaml
-from filelock import FileLock
 from tqdm import tqdm
 
 from raytrain.messages import InputError, say
 from raytrain.settings import Checked
-from raytrain.storage import cache_folder, staged, write
+from raytrain.storage import cache_folder, cached, write
 
 UNREADABLE = (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile)
 
@@ -54,22 +53,28 @@ def fetch(entry: Entry) -> Path:
     name = entry.url.rsplit("/", 1)[-1]
     mirror = os.environ.get("RAYTRAIN_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}" if mirror else entry.url
-    path = cache_folder() / "downloads" / name
-    receipt = path.with_name(f".{entry.member or name}.checked")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{name}.lock")):
+
+    checked = []
+
+    def verified(path: Path, download: bool) -> None:
         try:
-            if not path.exists():
-                with staged(path) as partial:
-                    _download(url, partial)
-                    _check(partial, entry)
-            elif not receipt.exists() or receipt.read_text() != _signature(path):
-                _check(path, entry)
+            if download:
+                _download(url, path)
+            _check(path, entry)
+            checked.append(path)
         except (*UNREADABLE, HTTPException, ValueError) as error:
-            what = f"{path} is not a whole copy of" if path.exists() else "Could not download"
+            what = "Could not download" if download else f"{path} is not a whole copy of"
+            home = cache_folder() / "downloads" / name if download else path
             raise InputError(
-                f"{what} {url} ({error}). Save that file as {path} by hand, or set RAYTRAIN_MIRROR."
+                f"{what} {url} ({error}). Save that file as {home} by hand, or set RAYTRAIN_MIRROR."
             ) from None
+
+    path = cached(f"downloads/{name}", lambda partial: verified(partial, download=True))
+    # A file that was put there by hand is checked too, once.
+    receipt = path.with_name(f".{entry.member or name}.checked")
+    if not receipt.exists() or receipt.read_text() != _signature(path):
+        if not checked:
+            verified(path, download=False)
         write(receipt, _signature(path))
     return path
 

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-
-from filelock import FileLock
+from pathlib import Path
 
 from raytrain.data.build import build_corpus
 from raytrain.data.corpus import Corpus
@@ -15,7 +14,7 @@ from raytrain.data.sources import Source
 from raytrain.data.vectors import find_vectors
 from raytrain.messages import InputError, say
 from raytrain.settings import CorpusSettings, Reading
-from raytrain.storage import cache_folder, digest, file_digest, staged
+from raytrain.storage import cached, digest, file_digest
 
 # Raise this when the same input would now give another corpus, so that cached ones are not reused.
 RECIPE = 1
@@ -28,19 +27,13 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading) -> Corpu
     content = source.address if generated else sorted(map(file_digest, files))
     shape = settings.model_dump() | {"word_vectors": vectors and vectors.fingerprint}
     fingerprint = digest([RECIPE, content, shape, reading.model_dump()])
-    folder = cache_folder() / "corpora" / fingerprint
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{fingerprint}.lock")):
-        if not folder.exists():
-            table = (
-                generate(*map(int, source.address.split(":"))) if generated else read_reviews(files, reading)
-            )
-            corpus = build_corpus(source.name, table, settings, fingerprint, generated)
-            if vectors:
-                corpus = replace(corpus, vectors=vectors.read(corpus.words.to_pylist()))
-            with staged(folder) as partial:
-                corpus.save(partial)
-    corpus = Corpus.load(folder)
+
+    def make(folder: Path) -> None:
+        table = generate(*map(int, source.address.split(":"))) if generated else read_reviews(files, reading)
+        corpus = build_corpus(source.name, table, settings, fingerprint, generated)
+        replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
+
+    corpus = Corpus.load(cached(f"corpora/{fingerprint}", make, "corpus.json"))
     for note in corpus.facts.notes:
         say(f"{source.name}: {note}.")
     return corpus

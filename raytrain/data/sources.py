@@ -8,7 +8,7 @@ from typing import Literal
 
 from raytrain.data.catalogue import catalogue, fetch
 from raytrain.messages import InputError, unknown
-from raytrain.storage import local_path
+from raytrain.storage import Place, local_copy, place
 
 FORMATS = {
     ".json": "json",
@@ -25,23 +25,27 @@ FORMATS = {
 class Source:
     name: str
     kind: Literal["catalogue", "file", "generated"]
-    address: str  # the catalogue's name, an absolute path, or ROWS:SEED
+    address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED
 
     def files(self) -> list[Path]:
         if self.kind == "catalogue":
             return [fetch(catalogue().data[self.address])]
-        return data_files(Path(self.address)) if self.kind == "file" else []
+        return data_files(place(self.address)) if self.kind == "file" else []
 
 
-def file_format(path: Path) -> str | None:
+def file_format(path: Place) -> str | None:
     return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def data_files(path: Path) -> list[Path]:
-    """The file itself, or the shards in a folder."""
+def data_files(path: Place) -> list[Path]:
+    """The file itself, or the shards in a folder, on this machine's disk."""
+    return [local_copy(file) for file in _listed(path)]
+
+
+def _listed(path: Place) -> list[Place]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    candidates = sorted(path.glob("[!._]*")) if path.is_dir() else [path]
+    candidates: list[Place] = sorted(path.glob("[!._]*"), key=str) if path.is_dir() else [path]
     files = [file for file in candidates if file_format(file)]
     if not files:
         raise InputError(f"{path}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
@@ -55,10 +59,10 @@ def find_source(data: str | Path) -> Source:
     if match := re.fullmatch(r"generated:(\d+)(?::(\d+))?", data):
         rows, seed = int(match[1]), int(match[2] or 0)
         return Source(f"generated-{rows}-{seed}", "generated", f"{rows}:{seed}")
-    path = local_path(data)
+    path = place(data)
     if not path.exists() and re.fullmatch(r"\w+", data):
         raise InputError(f"{data} is not a file: {unknown('data set', data, names)}")
-    data_files(path)
+    _listed(path)
     extensions = "|".join(map(re.escape, [*FORMATS, ".gz"]))
     # The name becomes a folder's, so it must not be empty or made of dots.
     name = re.sub(f"({extensions})+$", "", path.name, flags=re.IGNORECASE).lstrip(".") or "data"

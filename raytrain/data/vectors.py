@@ -7,7 +7,7 @@ import numpy as np
 
 from raytrain.data.catalogue import UNREADABLE, catalogue, fetch, open_lines
 from raytrain.messages import InputError, unknown
-from raytrain.storage import file_digest, local_path
+from raytrain.storage import file_digest, local_copy, place
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def find_vectors(name: str) -> VectorFile:
     if entry := releases.get(name):
         # A release never changes, and is too large to hash on every run.
         return VectorFile(fetch(entry), entry.member, f"{entry.url} {entry.member}")
-    path = local_path(name)
+    path = place(name)
     if not path.is_file():
         raise InputError(f"word_vectors: {name} is not a file: {unknown('release', name, releases)}")
-    return VectorFile(path, None, file_digest(path))
+    local = local_copy(path)
+    return VectorFile(local, None, file_digest(local))

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,7 @@ from raytrain.messages import InputError
 from raytrain.models import model_class
 from raytrain.models.base import Model, TextModel
 from raytrain.settings import Settings
-from raytrain.storage import local_path, read_manifest, staged, write_manifest
+from raytrain.storage import Place, local_copy, place, read_manifest, staged, write_manifest
 from raytrain.training.loop import Job
 from raytrain.training.metrics import predict
 from raytrain.training.scoring import Trained
@@ -27,7 +26,7 @@ MANIFEST = "model.json"
 class SavedModel:
     """A trained model, with the IDs and review histories that it predicts from."""
 
-    folder: Path
+    folder: Place
     dataset: str
     name: str
     settings: Settings
@@ -46,7 +45,7 @@ class SavedModel:
         )
 
 
-def save(folder: Path, dataset: str, trained: Trained, metrics: dict[str, Any]) -> None:
+def save(folder: Place, dataset: str, trained: Trained, metrics: dict[str, Any]) -> None:
     job, corpus = trained.job, trained.corpus
     about = {"dataset": dataset, "fingerprint": corpus.facts.fingerprint, "generated": corpus.facts.generated}
     with staged(folder) as partial:
@@ -61,15 +60,15 @@ def save(folder: Path, dataset: str, trained: Trained, metrics: dict[str, Any]) 
         )
 
 
-def load(path: str | Path) -> SavedModel:
+def load(path: str | Place) -> SavedModel:
     """Opens a model folder written by `train` or `sweep`."""
-    folder = local_path(path)
-    manifest = read_manifest(folder / MANIFEST)
+    folder = place(path)
+    manifest, local = read_manifest(folder / MANIFEST), local_copy(folder)
     try:
         job = Job(manifest["model"], Settings.check(manifest["settings"], f"{folder / MANIFEST}: "))
-        corpus = Corpus.load(folder / "corpus")
-        network = job.restore(corpus, (folder / "weights.safetensors").read_bytes())
-        metrics = json.loads((folder / "metrics.json").read_bytes())
+        corpus = Corpus.load(local / "corpus")
+        network = job.restore(corpus, (local / "weights.safetensors").read_bytes())
+        metrics = json.loads((local / "metrics.json").read_bytes())
         return SavedModel(folder, manifest["dataset"], job.model, job.settings, metrics, corpus, network)
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{folder} is damaged ({error}). Copy the whole model folder again.") from None

@@ -4,6 +4,8 @@ Shapes: B batch, R reviews a history, U documents of the batch, L words a docume
 D word features, K window, F features.
 """
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -28,6 +30,7 @@ class LocalAttention(nn.Module):
         self.conv = nn.Conv1d(settings.word_dim, settings.filters, 1)
 
     def forward(self, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
+        assert self.attention.bias is not None
         parts_ULK = look_up(words_WD @ self.attention.weight[0], tokens_UL) * (tokens_UL > 0)[..., None]
         around = F.pad(parts_ULK, (0, 0, LOCAL_WINDOW // 2, LOCAL_WINDOW // 2)).unbind(2)
         scores_UL = sum(
@@ -46,7 +49,8 @@ class GlobalAttention(nn.Module):
 
     def forward(self, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
         weighted_WD = words_WD * self.attention(words_WD).sigmoid()
-        return torch.cat([window_maxima(conv, weighted_WD, tokens_UL) for conv in self.convs], dim=1).tanh()
+        maxima = [window_maxima(cast(nn.Conv1d, conv), weighted_WD, tokens_UL) for conv in self.convs]
+        return torch.cat(maxima, dim=1).tanh()
 
 
 class Tower(nn.Module):

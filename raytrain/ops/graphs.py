@@ -11,21 +11,21 @@ WARM_UP_CALLS = 3
 class Replayed:
     """Calls `step` as it is a few times, so that its workspaces exist, then records it and replays that."""
 
-    def __init__(self, step: Callable[[Tensor], None]) -> None:
-        self.step, self.calls = step, 0
+    def __init__(self) -> None:
+        self.calls = 0
         self.graph, self.stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
 
-    def __call__(self, argument: Tensor) -> None:
+    def __call__(self, step: Callable[[Tensor], None], argument: Tensor) -> None:
         self.calls += 1
         if self.calls <= WARM_UP_CALLS:
             self.stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self.stream):
-                self.step(argument)
+                step(argument)
             torch.cuda.current_stream().wait_stream(self.stream)
             return
         if self.calls == WARM_UP_CALLS + 1:
             self.argument = argument.clone()
             with torch.cuda.graph(self.graph, stream=self.stream):
-                self.step(self.argument)
+                step(self.argument)
         self.argument.copy_(argument)
         self.graph.replay()

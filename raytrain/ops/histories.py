@@ -38,7 +38,7 @@ class Batch(NamedTuple):
 class Texts(NamedTuple):
     """The U texts that a batch reads, and the places where it reads them."""
 
-    slots: Tensor  # which text is in each place: [S, B, R] or [B, R] for reviews, latest first; [B] for documents
+    slots: Tensor  # which text is in each place: [..., B, R] for reviews, latest first; [B] for documents
     present: Tensor  # whether there is one
     reviews_U: Tensor  # each text's review number; its first, for a document
     tokens_UL: Tensor  # numbers among the W words; 0 is padding

@@ -20,7 +20,7 @@ def arrays(*tensors: Tensor) -> list[ndarray]:
 def gather_texts(
     tokens: ndarray, offsets: ndarray, reviews_UR: ndarray, vocabulary: int, out_UL: ndarray
 ) -> ndarray:
-    """Joins each line of reviews into one text, numbers the distinct words, and returns each number's token."""
+    """Joins each line of reviews into a text, numbers the distinct words, and returns each number's token."""
     number = np.zeros(vocabulary, np.int32)
     number[0] = 1
     for u, out in enumerate(out_UL):
@@ -130,7 +130,7 @@ def pointer_gradient(
 def best_windows(
     tokens_UL: ndarray, gates_UL: ndarray, tables_WKF: ndarray, stride: int, out_UF: ndarray
 ) -> None:
-    """Where each of F filters of width K responds most. A response is the sum of K gated rows of the tables."""
+    """Where each of F filters of width K responds most: a response is a sum of K gated table rows."""
     _, width, filters = tables_WKF.shape
     response, best = np.empty(filters, tables_WKF.dtype), np.empty(filters, tables_WKF.dtype)
     for u, tokens in enumerate(tokens_UL):

@@ -1,6 +1,7 @@
 """Tables of word and ID vectors, and the Adam that moves only the rows that a step used."""
 
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -56,6 +57,13 @@ class RowAdam:
         self._move(gradient.values(), *parts)
         for whole, part in zip(state, parts, strict=True):
             whole.index_copy_(0, rows, part)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": {0: {"squares": self.squares, "moved_at": self.moved_at, "now": self.now}}}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        for name, value in saved["state"][0].items():
+            getattr(self, name).copy_(value)
 
     def _move(self, gradient: Tensor, weight: Tensor, squares: Tensor, moved_at: Tensor) -> None:
         rested = (self.now - moved_at) * (gradient.abs().sum(1, keepdim=True) != 0)

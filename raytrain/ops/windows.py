@@ -23,6 +23,7 @@ def window_maxima(
     `gates_UL` scale the word in each place.
     """
     filters, _, width = conv.weight.shape
+    assert conv.bias is not None
     padded = ops.padded(tokens_UL)
     with torch.set_grad_enabled(padded and torch.is_grad_enabled()):
         tables_WKF = (words_WD @ conv.weight.permute(1, 2, 0).flatten(1)).view(-1, width, filters)

@@ -11,11 +11,12 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from raytrain.messages import InputError, unknown
 from raytrain.models import check_name
 from raytrain.settings import Checked, CorpusSettings, Reading, Settings
+from raytrain.storage import place
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the spaces inside the package; a checkout has them beside it.
 SPACES = next(path for path in (_PACKAGE / "tune_spaces", _PACKAGE.parent / "tune_spaces") if path.exists())
-VARIABLES = ("trials", "repeats", "workers", "trials_per_gpu", "out", "encoding")
+VARIABLES = ("trials", "repeats", "workers", "trials_per_gpu", "checkpoint_seconds", "out", "encoding")
 
 
 class Range(Checked):
@@ -54,6 +55,7 @@ class Config(Reading):
     repeats: int = Field(0, ge=0)  # more seeds for each study's winner
     workers: int = Field(1, ge=1)  # for each model
     trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
+    checkpoint_seconds: float = Field(10, ge=0)  # the least work between two checkpoints of a trial
     out: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
     model_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -70,9 +72,9 @@ class Config(Reading):
 def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
     """Merges and checks a command's config. A flag that is None or empty was not given."""
     values = _read("default") | (_read(file) if file else {})
-    place = f"{file}: " if file else ""
-    from_file = Config.check(values, place)
-    _check_names(from_file, place)
+    where = f"{file}: " if file else ""
+    from_file = Config.check(values, where)
+    _check_names(from_file, where)
     given = {key: _plain(key, value) for key, value in flags.items() if value not in (None, (), [], {})}
     fixed = from_file.settings | _variables(Settings.model_fields) | dict(settings)
     merged = {
@@ -106,7 +108,7 @@ def _variables(keys: Iterable[str]) -> dict[str, str]:
 
 def _read(file: str | Path) -> dict[str, Any]:
     shipped = {path.stem: path for path in sorted(SPACES.glob("*.yaml"))}
-    path = shipped.get(str(file), Path(file).expanduser())
+    path = shipped.get(str(file)) or place(file)
     if not path.is_file():
         raise InputError(f"{file} is not a file: {unknown('config', str(file), shipped)}")
     try:
@@ -118,28 +120,28 @@ def _read(file: str | Path) -> dict[str, Any]:
     return values
 
 
-def _check_names(config: Config, place: str) -> None:
-    Settings.check(config.settings, f"{place}settings: ")
+def _check_names(config: Config, where: str) -> None:
+    Settings.check(config.settings, f"{where}settings: ")
     for model in config.model_search:
-        check_name(model, f"{place}model_search: ")
+        check_name(model, f"{where}model_search: ")
     for model, settings in config.model_settings.items():
-        check_name(model, f"{place}model_settings: ")
-        Settings.check(settings, f"{place}model_settings.{model}: ")
+        check_name(model, f"{where}model_settings: ")
+        Settings.check(settings, f"{where}model_settings.{model}: ")
         if shared := sorted(set(settings) & {"split", "split_seed"}):
-            raise InputError(f"{place}model_settings.{model}: all models must share one {shared[0]}.")
+            raise InputError(f"{where}model_settings.{model}: all models must share one {shared[0]}.")
     for name, axis in config.grid.items():
         for point in axis.values() if isinstance(axis, dict) else ({name: value} for value in axis):
-            Settings.check(point, f"{place}grid: ")
+            Settings.check(point, f"{where}grid: ")
         if isinstance(axis, list) and any("/" in str(value) for value in axis):
             raise InputError(
-                f"{place}grid: give each value of {name} a label: `{{label: {{{name}: VALUE}}}}`."
+                f"{where}grid: give each value of {name} a label: `{{label: {{{name}: VALUE}}}}`."
             )
     spaces = {"search": config.search} | {f"model_search.{m}": s for m, s in config.model_search.items()}
     for section, space in spaces.items():
         for key, dimension in space.items():
             for value in (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension:
-                Settings.check({key: value}, f"{place}{section}: ")
+                Settings.check({key: value}, f"{where}{section}: ")
             if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
                 raise InputError(
-                    f"{place}{section}: {key} cannot differ between trials. Move it to settings."
+                    f"{where}{section}: {key} cannot differ between trials. Move it to settings."
                 )

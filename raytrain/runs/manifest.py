@@ -1,6 +1,5 @@
 """run.json: what a run is of. A run resumes only as the same one."""
 
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -11,7 +10,7 @@ from raytrain.runs.config import Asha, Config
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run
 from raytrain.settings import Reading
-from raytrain.storage import local_path, read_manifest, remove, write_manifest
+from raytrain.storage import Place, place, read_manifest, remove, write_manifest
 
 MANIFEST = "run.json"
 # All that --overwrite removes: whatever else the user keeps in the folder is theirs.
@@ -53,7 +52,7 @@ class Manifest(BaseModel):
         return {"study": shapes} | self.model_dump(mode="json", include={"reading", "asha"})
 
 
-def start_run(folder: Path, manifest: Manifest, overwrite: bool) -> Run:
+def start_run(folder: Place, manifest: Manifest, overwrite: bool) -> None:
     """Starts a run, or resumes the one in `folder`."""
     if overwrite:
         for name in _CONTENTS:
@@ -64,17 +63,16 @@ def start_run(folder: Path, manifest: Manifest, overwrite: bool) -> Run:
             raise InputError(f"{folder} holds another sweep: {change}. Give another --out, or --overwrite.")
         manifest = manifest.model_copy(update={"corpora": old.corpora | manifest.corpora})
     write_manifest(folder / MANIFEST, manifest.model_dump(mode="json"))
-    return Run(folder, manifest.studies)
 
 
-def load_run(path: str | Path) -> tuple[Manifest, Run]:
+def load_run(path: str | Place) -> tuple[Manifest, Run]:
     """A running, interrupted or finished run, to read."""
-    folder = local_path(path)
+    folder = place(path)
     manifest = _read(folder)
     return manifest, Run(folder, manifest.studies)
 
 
-def _read(folder: Path) -> Manifest:
+def _read(folder: Place) -> Manifest:
     return Manifest.model_validate(read_manifest(folder / MANIFEST))
 
 
@@ -86,11 +84,11 @@ def _other_data(old: Manifest, new: Manifest) -> str | None:
     return None
 
 
-def _difference(old: Any, new: Any, place: str = "") -> str | None:
+def _difference(old: Any, new: Any, where: str = "") -> str | None:
     if not (isinstance(old, dict) and isinstance(new, dict)):
-        return None if old == new else f"{place} was {old}, and is now {new}"
+        return None if old == new else f"{where} was {old}, and is now {new}"
     for key in old | new:
-        name = f"{place} {key}".strip()
+        name = f"{where} {key}".strip()
         if key not in old or key not in new:
             return f"it has {'no ' if key in new else ''}{name}"
         if change := _difference(old[key], new[key], name):

@@ -1,14 +1,16 @@
 """The RUN folder. One JSON record for each trial is the truth; tables and resumed searches come from them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from raytrain.runs.plan import Study
-from raytrain.storage import write
-from raytrain.training.loop import Epoch
+from raytrain.storage import Place, remove, write
+from raytrain.storage.writing import PARTIAL
+from raytrain.training.checkpoints import Epoch
 
 Status = Literal["running", "completed", "stopped", "diverged", "failed"]
 
@@ -28,13 +30,20 @@ class Trial(BaseModel):
 
 
 class Run:
-    def __init__(self, folder: Path, studies: list[Study]) -> None:
+    def __init__(self, folder: Place, studies: list[Study]) -> None:
         self.folder, self.studies = folder, studies
-        self.trials = {study.key: self._read(study) for study in studies}
+        with ThreadPoolExecutor(8) as pool:  # each record in S3 is a request
+            self.trials = {
+                study.key: found for study, found in zip(studies, pool.map(self._read, studies), strict=True)
+            }
+
+    def _trial_folder(self, study: Study) -> Place:
+        return self.folder / "trials" / study.key
 
     def _read(self, study: Study) -> dict[int, Trial]:
-        paths = sorted((self.folder / "trials" / study.key).glob("*.json"))
-        return {trial.number: trial for trial in (Trial.model_validate_json(p.read_bytes()) for p in paths)}
+        paths = self._trial_folder(study).glob("*.json")
+        trials = (Trial.model_validate_json(path.read_bytes()) for path in paths)
+        return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
 
     def finished(self, study: Study) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials[study.key].items()) if trial.status != "running"]
@@ -43,10 +52,13 @@ class Run:
         scored = [trial for trial in self.finished(study) if trial.valid_mse is not None]
         return min(scored, key=lambda trial: trial.valid_mse or 0, default=None)
 
-    def weights_path(self, study: Study, trial: Trial) -> Path:
-        return self.folder / "trials" / study.key / f"{trial.number:04}.safetensors"
+    def weights_path(self, study: Study, trial: Trial) -> Place:
+        return self._trial_folder(study) / f"{trial.number:04}.best.safetensors"
 
-    def model_folder(self, study: Study) -> Path:
+    def checkpoint_path(self, study: Study, trial: Trial) -> Place:
+        return self._trial_folder(study) / f"{trial.number:04}.last.safetensors"
+
+    def model_folder(self, study: Study) -> Place:
         return self.folder / "models" / study.key
 
     def metrics(self, study: Study) -> dict[str, Any] | None:
@@ -56,10 +68,24 @@ class Run:
         return metrics if best and metrics and metrics["valid_mse"] == best.valid_mse else None
 
     def record(self, study: Study, trial: Trial) -> None:
-        """Stores the trial's record. Of the finished trials, only the study's best keeps its weights."""
-        rival = self.best(study)
         self.trials[study.key][trial.number] = trial
-        write(self.weights_path(study, trial).with_suffix(".json"), trial.model_dump_json(indent=2))
-        for loser in (trial, rival):
-            if loser and loser.status != "running" and loser is not self.best(study):
-                self.weights_path(study, loser).unlink(missing_ok=True)
+        write(self._trial_folder(study) / f"{trial.number:04}.json", trial.model_dump_json(indent=2))
+        if trial.status != "running":
+            self._drop_unneeded(study)
+
+    def tidy(self) -> None:
+        """Removes what a killed sweep left behind."""
+        for study in self.studies:
+            self._drop_unneeded(study)
+            for folder in (self.folder, self._trial_folder(study), self.model_folder(study).parent):
+                if isinstance(folder, Path):  # a write to S3 leaves nothing
+                    for partial in list(folder.glob(f"{PARTIAL}*")):
+                        remove(partial)
+
+    def _drop_unneeded(self, study: Study) -> None:
+        """Of the finished trials, only the study's best keeps its weights, and none its checkpoint."""
+        finished, best = self.finished(study), self.best(study)
+        unneeded = {self.checkpoint_path(study, trial) for trial in finished}
+        unneeded |= {self.weights_path(study, trial) for trial in finished if trial is not best}
+        for path in unneeded.intersection(self._trial_folder(study).glob("*.safetensors")):
+            path.unlink(missing_ok=True)

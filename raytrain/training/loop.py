@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.torch
 import torch
-from pydantic import BaseModel
 
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.messages import InputError
 from raytrain.models import model_class
 from raytrain.models.base import Model, SolvedModel, TextModel
-from raytrain.ops.graphs import Replayed
 from raytrain.settings import Settings
+from raytrain.training.checkpoints import Epoch, Past, checkpoint, resume, serialise
 from raytrain.training.metrics import squared_errors
 from raytrain.training.step import Step
 from raytrain.training.team import Team
@@ -29,18 +28,16 @@ class DivergedError(Exception):
     pass
 
 
-class Epoch(BaseModel):
-    train_mse: float
-    valid_mse: float
-    train_seconds: float  # the whole training pass, batch assembly included
-    valid_seconds: float
-    examples: int
-
-
 class Progress(NamedTuple):
-    epoch: Epoch
-    weights: bytes | None  # as safetensors, when no earlier epoch was as good
+    epochs: list[Epoch]  # all so far
+    weights: bytes | None  # the best epoch's, as safetensors, unless an earlier report had them
     last: bool
+    checkpoint: bytes | None = None
+
+
+class Recovery(NamedTuple):
+    checkpoint: bytes | None = None  # to go on from
+    seconds: float = math.inf  # of work, after which an epoch ends with a new one
 
 
 @dataclass(frozen=True)
@@ -72,48 +69,54 @@ class Job:
         return model
 
 
-def fit(job: Job, corpus: Corpus, team: Team, shard: Rows | None = None) -> Iterator[Progress]:
+def fit(
+    job: Job, corpus: Corpus, team: Team, shard: Rows | None = None, recovery: Recovery | None = None
+) -> Iterator[Progress]:
     """Trains an epoch at each request, until validation stops improving. `shard` is this member's rows."""
-    model, settings = job.build(corpus).to(team.device), job.settings
+    model, settings, recovery = job.build(corpus).to(team.device), job.settings, recovery or Recovery()
     if isinstance(model, SolvedModel):
         yield _solve(model, corpus)
         return
-    torch.manual_seed(settings.seed * team.size + team.rank + 1)
     step = Step(model, shard or corpus.train, settings, team)
-    take_step = Replayed(step) if team.device.type == "cuda" and team.size == 1 else step
-    valid, rows = team.share(corpus.valid), corpus.train.size
-    best_mse, best_epoch = math.inf, 0
-    for epoch in range(1, settings.epochs + 1):
-        started = time.perf_counter()
-        model.train()
-        step.squared_error.zero_()
-        rng = np.random.default_rng([settings.seed, epoch, team.rank])
-        for positions in torch.from_numpy(team.schedule(rows, settings.batch_size, rng)).to(team.device):
-            take_step(positions)
-        train_error = step.squared_error.item()
-        trained = time.perf_counter()
-        # All members see the same totals, so they agree on when to stop.
-        train_error, valid_error = team.total(train_error, squared_errors(model, valid).sum())
-        train_mse, valid_mse = train_error / rows, valid_error / corpus.valid.size
-        if not (train_mse < DIVERGED_RATIO * corpus.facts.spread**2 and math.isfinite(valid_mse)):
-            raise DivergedError(f"diverged in epoch {epoch}, with a training error of {train_mse:.3g}")
-        if valid_mse < best_mse:
-            best_mse, best_epoch = valid_mse, epoch
-        result = Epoch(
-            train_mse=train_mse,
-            valid_mse=valid_mse,
-            train_seconds=trained - started,
-            valid_seconds=time.perf_counter() - trained,
-            examples=rows,
-        )
-        last = epoch == settings.epochs or epoch - best_epoch >= settings.patience
-        yield Progress(result, weights_of(model) if best_epoch == epoch and team.rank == 0 else None, last)
-        if last:
-            return
+    epochs, best_weights = (
+        resume(recovery.checkpoint, model, step.optimisers) if recovery.checkpoint else ([], b"")
+    )
+    reported, saved_at, last = b"", time.monotonic(), False
+    while not last:
+        epochs = [*epochs, _epoch(len(epochs) + 1, model, step, corpus, settings, team)]
+        since_best = len(epochs) - 1 - int(np.argmin([epoch.valid_mse for epoch in epochs]))
+        last = len(epochs) >= settings.epochs or since_best >= settings.patience
+        if team.rank > 0:
+            yield Progress(epochs, None, last)
+            continue
+        if since_best == 0:
+            best_weights = serialise(model.state_dict())
+        saved = None
+        if not last and time.monotonic() - saved_at >= recovery.seconds:
+            saved, saved_at = checkpoint(model, step.optimisers, Past(epochs, best_weights)), time.monotonic()
+        yield Progress(epochs, None if best_weights is reported else best_weights, last, saved)
+        reported = best_weights
 
 
-def weights_of(model: Model) -> bytes:
-    return safetensors.torch.save(model.state_dict())
+def _epoch(number: int, model: Model, step: Step, corpus: Corpus, settings: Settings, team: Team) -> Epoch:
+    started, rows = time.perf_counter(), corpus.train.size
+    rng = np.random.default_rng([settings.seed, number, team.rank])
+    torch.manual_seed(rng.integers(2**63))
+    model.train()
+    train_error = step.through(team.schedule(rows, settings.batch_size, rng))
+    trained = time.perf_counter()
+    # All members see the same totals, so they agree on when to stop.
+    train_error, valid_error = team.total(train_error, squared_errors(model, team.share(corpus.valid)).sum())
+    train_mse, valid_mse = train_error / rows, valid_error / corpus.valid.size
+    if not (train_mse < DIVERGED_RATIO * corpus.facts.spread**2 and math.isfinite(valid_mse)):
+        raise DivergedError(f"diverged in epoch {number}, with a training error of {train_mse:.3g}")
+    return Epoch(
+        train_mse=train_mse,
+        valid_mse=valid_mse,
+        train_seconds=trained - started,
+        valid_seconds=time.perf_counter() - trained,
+        examples=rows,
+    )
 
 
 def _solve(model: SolvedModel, corpus: Corpus) -> Progress:
@@ -126,4 +129,4 @@ def _solve(model: SolvedModel, corpus: Corpus) -> Progress:
         valid_seconds=0,
         examples=corpus.train.size,
     )
-    return Progress(result, weights_of(model), last=True)
+    return Progress([result], serialise(model.state_dict()), last=True)

@@ -26,9 +26,8 @@ class Trained:
     @classmethod
     def after(cls, job: Job, corpus: Corpus, training: Iterable[Progress]) -> Self:
         epochs, best = [], b""
-        for epoch, weights, _ in training:
-            epochs.append(epoch)
-            best = weights or best
+        for progress in training:
+            epochs, best = progress.epochs, progress.weights or best
         return cls(job, corpus, epochs, best)
 
     @classmethod

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from raytrain.data.corpus import Rows
 from raytrain.models.base import Model
+from raytrain.ops.graphs import Replayed
 from raytrain.ops.histories import Batch
 from raytrain.ops.tables import optimisers
 from raytrain.settings import Settings
@@ -28,6 +29,14 @@ class Step:
         # Equation 13, in standard deviations. DDP averages over the team where a sum is wanted.
         self.scale = team.size / (2 * settings.batch_size * model.facts.spread**2)
         self.squared_error = torch.zeros((), dtype=torch.float64, device=team.device)
+        self.graph = Replayed() if team.device.type == "cuda" and team.size == 1 else None
+
+    def through(self, schedule: np.ndarray) -> float:
+        """Takes a step for each line of positions, and returns the rows' summed squared error."""
+        self.squared_error.zero_()
+        for positions_B in torch.from_numpy(schedule).to(self.squared_error.device):
+            self.graph(self, positions_B) if self.graph else self(positions_B)
+        return self.squared_error.item()
 
     def __call__(self, positions_B: Tensor) -> None:
         errors_B = self.model(self.rows.take(positions_B)) - self.ratings_N[positions_B]

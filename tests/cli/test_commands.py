@@ -5,18 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from raytrain.cli import main
 from tests.support import python, reviews
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 @pytest.fixture

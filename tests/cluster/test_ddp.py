@@ -57,7 +57,7 @@ def global_batches(folder, corpus):
 @pytest.mark.parametrize("name", TRAINED)
 def test_ddp_equals_one_process_on_the_union_of_the_ranks_rows(name, group, corpus, tmp_path):
     task = job(name, epochs=1, batch_size=32, dropout=0, pointer_noise=0)
-    [(epoch, weights, _)] = group.fit(recording(task, tmp_path), corpus.facts.fingerprint)
+    [([epoch], weights, *_)] = group.fit(recording(task, tmp_path), corpus.facts.fingerprint)
 
     batches = global_batches(tmp_path, corpus)
     assert [len(batch) for batch in batches] == [32, 32, 32, 32, 3]

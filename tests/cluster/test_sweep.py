@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 import ray
@@ -86,6 +88,53 @@ def test_a_diverged_trial_is_recorded_and_its_study_goes_on(tmp_path):
     )
     assert done.trials.status.tolist() == ["completed", "completed", "diverged", "diverged"]
     assert done.results.best_trial.tolist() == [0, 0]
+
+
+def test_a_broken_data_set_and_a_failing_study_do_not_stop_the_others(run, tmp_path):
+    (tmp_path / "broken.csv").write_text("user,item,rating\na,b,five\n")
+    too_large = config(tmp_path, "model_settings: {mf: {factors: 10000000000000}}")
+    data = [
+        "--data",
+        "generated:400",
+        "--data",
+        tmp_path / "broken.csv",
+        "--model",
+        "mf",
+        "--model",
+        "deepconn",
+    ]
+    code, _, err = run(
+        "sweep", "--config", too_large, *data, "--trials", 2, "--epochs", 1, "--out", tmp_path / "run"
+    )
+    results = pd.read_csv(tmp_path / "run/results.csv")
+    assert code == 1
+    assert results.test_mse.notna().tolist() == [True, False, True, False, False, False]
+    assert results.trials.tolist() == [1, 2, 2, 0, 0, 0]
+    assert re.search("generated-400-0/mf has no result: .*allocate", err)
+    assert re.search("broken/deepconn has no result: .*the rating 'five'", err)
+
+
+def test_each_cell_of_a_grid_is_a_study_and_its_winner_is_repeated(tmp_path):
+    grid = config(tmp_path, "grid: {split: [random, last], pointers: [1, 2]}\nsearch: {}\nmodel_search: {}")
+    done = raytrain.sweep(
+        "generated:400", ["mf", "mpcn"], config=grid, repeats=2, epochs=2, out=tmp_path / "run"
+    )
+    results = done.results.set_index(["model", "variant"])
+    splits = ["split=random", "split=last"]
+    cells = [f"{split},pointers={n}" for split in splits for n in (1, 2)]
+    assert results.index.tolist() == [(m, s) for m in ("bias", "mf") for s in splits] + [
+        ("mpcn", c) for c in cells
+    ]
+    assert set(done.trials.status) == {"completed"}
+
+    model = raytrain.load(done.folder / "models/generated-400-0/mpcn@split=last,pointers=2")
+    row, seeds = results.loc["mpcn", "split=last,pointers=2"], pd.DataFrame(model.metrics["repeats"])
+    assert (model.settings.split, model.settings.pointers, seeds.seed.tolist()) == ("last", 2, [1, 2])
+    assert (row.repeat_mse, row.repeat_mse_std) == pytest.approx(
+        (seeds.test_mse.mean(), seeds.test_mse.std())
+    )
+    assert row.repeat_mse_std > 0
+    assert row.vs_bias == pytest.approx(row.test_mse - results.test_mse["bias", "split=last"])
 
 
 def test_more_workers_than_the_cluster_has_are_refused():

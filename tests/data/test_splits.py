@@ -107,6 +107,17 @@ def test_the_scale_and_the_vocabulary_come_from_training_rows():
     assert corpus.words.to_pylist()[2:] == ["seen"]
 
 
+def test_shuffled_reviews_keep_the_rows_and_the_words_but_not_their_pairing():
+    real, shuffled = (corpus_of(reviews(), shuffle_reviews=flag) for flag in (False, True))
+    texts = [
+        [tuple(part) for part in np.split(c.text.tokens, c.text.token_offsets[1:-1])]
+        for c in (real, shuffled)
+    ]
+    assert parts(real) == parts(shuffled)
+    assert sorted(texts[0]) == sorted(texts[1])
+    assert np.mean([a == b for a, b in zip(*texts, strict=True)]) < 0.05
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(InputError, match="3 rows leave none for the valid split"):
         corpus_of(unsplit()[:3])

@@ -4,7 +4,7 @@ from raytrain.runs.config import sweep_config
 from raytrain.runs.plan import plan
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run
-from raytrain.training.loop import Epoch
+from raytrain.training.checkpoints import Epoch
 
 
 def studies(trials=4, data=("generated:100:1", "generated:100:2"), models=("mf", "mpcar"), file=None):
@@ -40,7 +40,7 @@ def test_the_search_closes_in_and_only_the_best_keeps_its_weights(tmp_path):
         errors.append(abs(trial.searched["dropout"] - 0.1))
         finish(queue.run, study, trial, errors[-1])
     assert sum(errors[-10:]) / 10 < 0.15  # a random search averages 0.26
-    assert [int(path.stem) for path in tmp_path.rglob("*.safetensors")] == [errors.index(min(errors))]
+    assert [int(path.name[:4]) for path in tmp_path.rglob("*.safetensors")] == [errors.index(min(errors))]
 
 
 def test_defaults_outside_the_space_do_not_trouble_the_search(tmp_path):

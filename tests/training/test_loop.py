@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raytrain.models import MODELS
-from raytrain.training.loop import DivergedError, fit
+from raytrain.training.loop import DivergedError, Recovery, fit
 from raytrain.training.metrics import paired_interval, squared_errors
 from raytrain.training.scoring import Trained
 from raytrain.training.team import Team, best_device
@@ -28,6 +28,16 @@ def test_training_stops_after_its_patience_and_keeps_the_best_epoch(corpus):
 def test_the_seed_decides_the_weights(corpus):
     first, again, other = (trained("mpcar", corpus, epochs=1, seed=seed).weights for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize("settings", [{}, {"optimiser": "rmsprop"}], ids=["adam", "rmsprop"])
+def test_training_goes_on_from_a_checkpoint_as_if_never_interrupted(settings, corpus):
+    task, team = job("mpcar", epochs=4, patience=9, batch_size=32, **settings), Team(best_device())
+    whole = list(fit(task, corpus, team, recovery=Recovery(seconds=0)))
+    resumed = Trained.after(task, corpus, fit(task, corpus, team, recovery=Recovery(whole[1].checkpoint)))
+    assert resumed.epochs[:2] == whole[1].epochs
+    assert [e.train_mse for e in resumed.epochs] == [e.train_mse for e in whole[-1].epochs]
+    assert resumed.weights == Trained.after(task, corpus, whole).weights
 
 
 def test_divergence_is_reported(corpus):

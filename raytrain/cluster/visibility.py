@@ -1,0 +1,38 @@
+"""Whether the cluster's nodes can all write to a run's folder."""
+
+import uuid
+from pathlib import Path
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from raytrain.messages import InputError, say
+from raytrain.storage import Place, write
+
+
+def check_shared(folder: Place) -> None:
+    """Refuses a local folder that some node of the connected cluster does not see."""
+    if not isinstance(folder, Path) or not ray.is_initialized():
+        return
+    marker, here = folder / f".check-{uuid.uuid4().hex}", ray.get_runtime_context().get_node_id()
+    sees = ray.remote(lambda: marker.exists())
+    nodes = [node for node in ray.nodes() if node["Alive"]]
+    write(marker, "")
+    try:
+        answers = [
+            sees.options(
+                num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(n["NodeID"], soft=True)
+            ).remote()
+            for n in nodes
+            if n["NodeID"] != here
+        ]
+        if not any(node["Resources"].get("CPU") for node in nodes):
+            say(f"Waiting for a first worker node, to see whether it shares {folder}")
+            answers.append(sees.options(num_cpus=1).remote())
+        if not all(ray.get(answers)):
+            raise InputError(
+                f"The cluster's nodes do not share {folder}. "
+                "Give --out an s3:// URI or a folder that all of them mount, or set RAYTRAIN_RUNS to one."
+            )
+    finally:
+        marker.unlink()

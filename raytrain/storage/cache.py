@@ -1,0 +1,89 @@
+"""The cache of downloads and corpora. One in S3 stands behind a copy on this machine's disk."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from raytrain.messages import InputError
+from raytrain.storage.places import LOCAL_CACHE, Place, cache_folder
+from raytrain.storage.s3 import S3Path
+from raytrain.storage.writing import INCOMPLETE, staged, upload
+
+
+def digest(value: Any) -> str:
+    """A short, stable name for JSON-like data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def cached(name: str, make: Callable[[Path], None], manifest: str | None = None) -> Path:
+    """The cache's file, or its folder with that `manifest`. `make` writes it if no one has."""
+    cache = cache_folder()
+    with _once(cache, name) as (local, partial):
+        remote = cache / name
+        if partial and isinstance(remote, S3Path) and _complete(remote, manifest):
+            _download(remote, partial)
+        elif partial:
+            make(partial)
+            if isinstance(remote, S3Path):
+                upload(partial, remote)
+    return local
+
+
+def local_copy(source: Place) -> Path:
+    """A file or folder on this machine's disk, downloaded again only when it has changed."""
+    if isinstance(source, Path):
+        return source
+    tags = source.tag() or {str(file): tag for file, tag in source.contents().items()}
+    with _once(cache_folder(), f"s3/{digest([str(source), tags])}/{source.name}") as (local, partial):
+        if partial:
+            _download(source, partial)
+    return local
+
+
+@contextmanager
+def _once(cache: Place, name: str) -> Iterator[tuple[Path, Path | None]]:
+    """The local path of `name`, and where to write it if it is missing. Others wait meanwhile."""
+    local = (cache if isinstance(cache, Path) else Path(LOCAL_CACHE).expanduser()) / name
+    try:
+        local.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(local.with_name(f".{local.name}.lock")).acquire()
+    except OSError as error:
+        raise InputError(
+            f"{local.parent}: cannot be written: {error.strerror}. Set RAYTRAIN_CACHE."
+        ) from None
+    with lock:
+        if local.exists():
+            yield local, None
+        else:
+            with staged(local) as partial:
+                yield local, partial
+
+
+def _complete(remote: S3Path, manifest: str | None) -> bool:
+    if manifest is None:
+        return remote.is_file()
+    return (remote / manifest).is_file() and (remote / manifest).read_bytes() != INCOMPLETE
+
+
+def _download(source: S3Path, local: Path) -> None:
+    if source.is_file():
+        source.download(local)
+        return
+    local.mkdir()
+    for file in source.contents():
+        # A key is any text, and must not climb out of the folder.
+        if ".." not in (relative := file.key.relative_to(source.key)).parts:
+            file.download(local / relative)

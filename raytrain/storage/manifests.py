@@ -1,0 +1,50 @@
+"""The JSON file that says what a corpus, model or run folder is."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+from raytrain.messages import InputError
+from raytrain.storage.places import Place
+from raytrain.storage.s3 import S3Path
+from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
+
+VERSION = "0.1.0"
+FORMAT = 1  # of corpora, models and runs
+
+
+def write_manifest(target: Place, content: dict[str, Any]) -> None:
+    libraries = {name: version(name) for name in ("torch", "numpy", "pandas", "pyarrow", "numba")}
+    stamp = {"format": FORMAT, "versions": {"raytrain": VERSION, **libraries}}
+    write(target, json.dumps(stamp | content, indent=2) + "\n")
+
+
+def read_manifest(path: Place) -> dict[str, Any]:
+    try:
+        if (text := path.read_bytes()) == INCOMPLETE:
+            raise InputError(f"{path.parent} was not completely written. Run the command that made it again.")
+        content = json.loads(text)
+        stored = content["format"]
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"{path.parent} is not a {_kind(path.name)} folder: it has no {path.name}."
+        ) from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+    if stored != FORMAT:
+        raise InputError(f"{path} has format {stored}, and this raytrain reads {FORMAT}. Upgrade raytrain.")
+    return content
+
+
+def check_replaceable(folder: Place, manifest: str) -> None:
+    """Refuses a folder that holds anything but an earlier result of the same kind."""
+    if (folder / manifest).exists():
+        return
+    entries = folder.contents() if isinstance(folder, S3Path) else folder.glob("*")
+    # What a killed command leaves before it has written a manifest.
+    if folder.is_file() or any(not entry.name.startswith((".lock", ".check-", PARTIAL)) for entry in entries):
+        raise InputError(f"{folder} exists and is not a {_kind(manifest)} folder. Give a new or empty --out.")
+
+
+def _kind(manifest: str) -> str:
+    return manifest.removesuffix(".json")

@@ -1,0 +1,47 @@
+"""From what a user names to a path or an S3 URI."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from raytrain.messages import InputError, say
+from raytrain.storage.s3 import S3Path
+
+Place = Path | S3Path
+LOCAL_CACHE = "~/.cache/raytrain"
+
+
+def place(name: str | Place) -> Place:
+    scheme, is_uri, rest = str(name).partition("://")
+    if not is_uri:
+        return Path(scheme).expanduser().resolve()
+    bucket, _, key = rest.partition("/")
+    if "@" in rest and ":" in rest.partition("@")[0]:
+        raise InputError("A URI must not hold credentials. Give them in the usual AWS variables or files.")
+    if scheme != "s3":
+        raise InputError(f"{scheme}:// cannot be read or written. Give a path or an s3:// URI.")
+    return S3Path(bucket, PurePosixPath(key.strip("/")))
+
+
+def lasting(name: str | Place) -> Place:
+    """A place for output. Ray deletes a job's working copy, so paths inside one are moved out."""
+    target = place(name)
+    if isinstance(target, S3Path):
+        target.check_writable()
+        return target
+    for folder in (target, *target.parents):
+        if folder.parent.name == "working_dir_files":
+            moved = (
+                Path.home() / "raytrain-runs" / (target.relative_to(folder) if folder != target else "job")
+            )
+            say(f"{name} is inside this job's temporary working copy; writing to {moved} instead.")
+            return moved
+    return target
+
+
+def cache_folder() -> Place:
+    return lasting(os.environ.get("RAYTRAIN_CACHE") or LOCAL_CACHE)
+
+
+def default_folder(name: str) -> Place:
+    """Where a result goes without --out."""
+    return lasting(place(os.environ.get("RAYTRAIN_RUNS") or "~/raytrain-runs") / name)

@@ -1,0 +1,176 @@
+"""Sweeps on a head with no CPUs and two one-CPU nodes, with things killed under them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import psutil
+import pytest
+from ray._private import services
+from ray.cluster_utils import Cluster
+
+from raytrain.cluster import startup
+from raytrain.data.generate import generate
+from raytrain.runs.plan import model_settings
+from raytrain.storage import local_copy
+from raytrain.training.loop import Job
+from raytrain.training.scoring import Trained
+from tests.support import AWS, ROOT, corpus_of
+
+pytestmark = pytest.mark.slow
+EPOCHS = 12
+ONE_TRIAL = f"--data generated:3000 --model mpcar --trials 1 --epochs {EPOCHS} --set patience=99".split()
+
+
+@pytest.fixture(scope="module")
+def nodes(s3):
+    with startup.private():
+        cluster = Cluster(
+            initialize_head=True, head_node_args={"num_cpus": 0, "num_gpus": 0, "include_dashboard": True}
+        )
+        try:
+            for _ in range(2):
+                add_node(cluster)
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+def add_node(cluster):
+    return cluster.add_node(num_cpus=1, num_gpus=0)
+
+
+@pytest.fixture
+def sweep(nodes, tmp_path):
+    """Starts the main job on the cluster."""
+    started = []
+
+    def start(*arguments):
+        environment = os.environ | {"RAY_ADDRESS": nodes.address, "RAYTRAIN_CHECKPOINT_SECONDS": "0"}
+        with (tmp_path / "log").open("a") as log:
+            command = [sys.executable, ROOT / "jobs/sweep.py", *map(str, arguments)]
+            started.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
+        return started[-1]
+
+    yield start
+    for job in started:
+        job.kill()
+    print((tmp_path / "log").read_text())
+
+
+def record(out, study="generated-3000-0/mpcar", number=0):
+    path = out / f"trials/{study}/{number:04}.json"
+    return json.loads(path.read_bytes()) if path.exists() else {"epochs": [], "status": "absent"}
+
+
+def until(job, condition):
+    while not (value := condition()):
+        assert job.poll() is None, "the sweep ended too soon"
+        time.sleep(0.05)
+    return value
+
+
+def first_epochs(job, out):
+    return until(job, lambda: len(epochs := record(out)["epochs"]) >= 2 and epochs)
+
+
+def curve(epochs):
+    return [(epoch["train_mse"], epoch["valid_mse"]) for epoch in epochs]
+
+
+def test_a_trial_whose_process_is_killed_goes_on_exactly_from_its_checkpoint(sweep, tmp_path):
+    job = sweep(*ONE_TRIAL, "--out", out := tmp_path / "run")
+    before = first_epochs(job, out)
+    [actor] = [
+        p for p in psutil.Process().children(recursive=True) if "ray::TrialActor" in "".join(p.cmdline())
+    ]
+    actor.kill()
+    assert job.wait() == 0
+    assert "goes on from its last checkpoint" in (tmp_path / "log").read_text()
+
+    after = record(out)["epochs"]
+    assert after[: len(before)] == before  # their timings too, so they were not run again
+    task = Job("mpcar", model_settings("mpcar", {"epochs": EPOCHS, "patience": 99}))
+    undisturbed = Trained.on_cpu(task, corpus_of(generate(3000), max_words=60)).epochs
+    assert curve(after) == curve(epoch.model_dump() for epoch in undisturbed)
+
+
+def test_ddp_on_s3_survives_a_lost_node_and_a_late_node_gets_the_corpus(sweep, nodes, bucket, tmp_path):
+    job = sweep(*ONE_TRIAL, "--workers", 2, "--out", out := bucket / "run")
+    before = first_epochs(job, out)
+    nodes.remove_node(next(iter(nodes.worker_nodes)), allow_graceful=False)
+    add_node(nodes)
+    assert job.wait() == 0
+    assert "goes on from its last checkpoint" in (tmp_path / "log").read_text()
+    after = record(out)["epochs"]
+    assert (after[: len(before)], len(after)) == (before, EPOCHS)
+
+    assert sweep(*ONE_TRIAL, "--workers", 2, "--out", tmp_path / "undisturbed").wait() == 0
+    assert curve(after) == curve(record(tmp_path / "undisturbed")["epochs"])
+
+    files = [path for path in local_copy(out).rglob("*") if path.is_file()]
+    assert any("tfevents" in path.name for path in files)
+    secrets = [AWS[name].encode() for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")]
+    assert not [
+        path for path in [*files, tmp_path / "log"] for secret in secrets if secret in path.read_bytes()
+    ]
+
+
+def test_a_driver_killed_twice_resumes_without_losing_or_repeating_a_trial(sweep, tmp_path):
+    out, finished = tmp_path / "run", {}
+    options = "--data generated:3000 --model mpcar --model mf --trials 6 --epochs 6"
+    command = [*options.split(), "--out", out]
+
+    def ended():
+        records = {path: path.read_text() for path in out.glob("trials/*/m*/*.json")}
+        return {path: text for path, text in records.items() if json.loads(text)["status"] != "running"}
+
+    for how in (signal.SIGKILL, signal.SIGINT):
+        job = sweep(*command)
+        until(job, lambda earlier=finished: len(ended()) >= len(earlier) + 2)
+        job.send_signal(how)
+        assert job.wait() != 0
+        assert finished.items() <= ended().items()
+        finished = ended()
+    assert len(finished) < 12
+    assert sweep(*command).wait() == 0
+
+    assert finished.items() <= ended().items()
+    trials = pd.read_csv(out / "trials.csv")
+    assert trials.groupby("model").trial.agg(list).to_dict() == {
+        "bias": [0],
+        "mf": [*range(6)],
+        "mpcar": [*range(6)],
+    }
+    kept = {path.relative_to(out).as_posix() for path in out.glob("trials/**/*.safetensors")}
+    best = pd.read_csv(out / "results.csv").itertuples()
+    assert kept == {f"trials/{row.dataset}/{row.model}/{row.best_trial:04}.best.safetensors" for row in best}
+
+
+def test_a_folder_that_a_node_does_not_share_is_refused(sweep, nodes, tmp_path, monkeypatch):
+    (own := tmp_path / "disk").mkdir()
+    hiding = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        f'mount -t tmpfs none {own} && exec "$@"',
+        "-",
+    ]
+    if sys.platform != "linux" or subprocess.run([*hiding, "true"], capture_output=True).returncode:
+        pytest.skip("a node cannot be given a disk of its own here")
+    start = services.start_ray_process
+    monkeypatch.setattr(
+        services, "start_ray_process", lambda command, *a, **k: start([*hiding, *command], *a, **k)
+    )
+    stranger = add_node(nodes)
+    try:
+        assert sweep(*ONE_TRIAL, "--out", own / "run").wait() == 2
+    finally:
+        nodes.remove_node(stranger)
+    assert f"do not share {own}/run. Give --out an s3:// URI" in (tmp_path / "log").read_text()

@@ -1,0 +1,54 @@
+import io
+import os
+
+import pandas as pd
+import pytest
+import requests
+
+from raytrain.data import prepare
+from tests.support import AWS, reviews
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def test_data_vectors_cache_model_and_predictions_can_all_be_in_s3(run, bucket, tmp_path, monkeypatch):
+    rows = reviews()
+    for number, shard in enumerate((rows[:150], rows[150:])):
+        (bucket / f"shop/{number}.parquet").write_bytes(shard.to_parquet())
+    (bucket / "vectors.txt").write_bytes(b"good 1 2\n")
+    monkeypatch.setenv("RAYTRAIN_CACHE", str(bucket / "cache"))
+    train = ["train", "--data", bucket / "shop", "--model", "mpcn", "--epochs", 1, "--out", bucket / "model"]
+    train += ["--set", f"word_vectors={bucket}/vectors.txt", "--set", "word_dim=2"]
+    assert run(*train)[0] == 0
+    assert run("predict", bucket / "model", bucket / "shop", "--out", bucket / "out.csv")[0] == 0
+    assert pd.read_csv(io.BytesIO((bucket / "out.csv").read_bytes())).user.equals(rows.user)
+    assert run(*train)[0] == 2
+
+    # Another machine finds the prepared corpus in the bucket.
+    monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
+    monkeypatch.delattr(prepare, "build_corpus")
+    assert run(*train, "--overwrite")[0] == 0
+
+
+@pytest.mark.parametrize("where", ["--data s3://absent/r.csv", "--data generated:100 --out s3://absent/run"])
+def test_a_missing_bucket_is_one_error_before_any_work(where, run, s3):
+    code, _, err = run("sweep", *where.split())
+    assert (code, err.count("\n")) == (2, 1)
+    assert "there is no bucket absent" in err
+
+
+def test_missing_rights_are_one_error_that_quotes_no_credential(run, bucket):
+    def check_credentials(after):
+        requests.post(f"{os.environ['AWS_ENDPOINT_URL']}/moto-api/reset-auth", data=after, timeout=10)
+
+    check_credentials(after=b"0")
+    try:
+        code, _, err = run("sweep", "--data", "generated:100", "--out", bucket / "run")
+    finally:
+        check_credentials(after=b"inf")
+    assert (code, err.count("\n")) == (2, 1)
+    assert "Check that your AWS role has s3:" in err
+    assert AWS["AWS_ACCESS_KEY_ID"] not in err
