@@ -1,1 +1,1 @@
-"""Tables and progress, made from a run's records."""
+"""Tables, progress, the report and the dashboard, made from a run's records."""

@@ -1,0 +1,57 @@
+"""Where the time went."""
+
+from collections import Counter
+
+from raytrain.reporting.document import Cell, Section, Table, duration
+from raytrain.reporting.outcomes import Group, Outcome
+from raytrain.reporting.published import published
+from raytrain.runs.records import Trial
+
+MOST_OPEN_ROWS = 20
+STATUSES = {"completed": "Completed", "stopped": "Stopped early", "diverged": "Diverged", "failed": "Failed"}
+
+
+def time_spent(groups: list[Group]) -> Section:
+    trials: dict[str, list[Trial]] = {}
+    winners = []
+    for group in groups:
+        for outcome in group.outcomes:
+            trials.setdefault(outcome.study.model, []).extend(outcome.trials)
+            winners += [_winner(group, outcome, outcome.best)] if outcome.best else []
+    seconds = {model: sum(trial.seconds for trial in own) for model, own in trials.items() if own}
+    models = (_model(model, trials[model], spent, max(seconds.values())) for model, spent in seconds.items())
+    tables = [
+        Table.of("All trials", models),
+        Table.of("Each study's best trial", winners, folded=len(winners) > MOST_OPEN_ROWS),
+    ]
+    notes = [
+        "Times are summed over trials, which may have run at once; repeats are not counted. "
+        "Training is the passes over the training rows, without validation."
+    ]
+    notes += ["* Published times are from another split, other code and a Tesla K80."] * (
+        "Published*" in tables[1].headers
+    )
+    return Section("Time spent", notes, tables)
+
+
+def _model(model: str, trials: list[Trial], seconds: float, longest: float) -> dict[str, Cell | str]:
+    ends = Counter[str](trial.status for trial in trials)
+    return {
+        "Model": model,
+        "Trials": f"{len(trials):,}",
+        **{header: f"{ends[status]:,}" if ends[status] else "" for status, header in STATUSES.items()},
+        "Time": Cell(duration(seconds), bar=seconds / (longest or 1)),
+    }
+
+
+def _winner(group: Group, outcome: Outcome, best: Trial) -> dict[str, Cell | str]:
+    seconds = sum(epoch.train_seconds for epoch in best.epochs)
+    return {
+        "Data set": group.title,
+        "Model": Cell(outcome.label, prose=True),
+        "Epochs": str(len(best.epochs)),
+        "Training": duration(seconds),
+        "Each epoch": duration(seconds / len(best.epochs)),
+        "Examples a second": f"{sum(e.examples for e in best.epochs) / seconds:,.0f}" if seconds else "",
+        "Published*": Cell(duration(published(outcome).seconds), tone="quiet"),
+    }
