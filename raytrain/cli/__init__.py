@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from raytrain.cli import predict, prepare, sweep, train
+from raytrain.cli import dashboard, predict, prepare, report, sweep, train
 from raytrain.messages import InputError, NoResultError, say
 
 app = typer.Typer(
@@ -14,7 +14,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (sweep.sweep, train.train, prepare.prepare, predict.predict):
+for command in (
+    sweep.sweep,
+    train.train,
+    prepare.prepare,
+    predict.predict,
+    report.report,
+    dashboard.dashboard,
+):
     app.command()(command)
 
 

@@ -2,10 +2,15 @@
 
 import pandas as pd
 
+from raytrain.reporting.page import html
+from raytrain.reporting.report import build_report
+from raytrain.reporting.studies import as_sqlite
 from raytrain.reporting.tables import results_table, trials_table
 from raytrain.runs.manifest import Manifest
 from raytrain.runs.records import Run
 from raytrain.storage import write
+
+REPORT = "report.html"
 
 
 def write_outputs(manifest: Manifest, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -13,4 +18,6 @@ def write_outputs(manifest: Manifest, run: Run) -> tuple[pd.DataFrame, pd.DataFr
     results, trials = results_table(manifest, run), trials_table(run)
     write(run.folder / "trials.csv", trials.to_csv(index=False))
     write(run.folder / "results.csv", results.to_csv(index=False))
+    write(run.folder / REPORT, html(build_report(manifest, run)))
+    write(run.folder / "studies.db", as_sqlite(run))
     return results, trials

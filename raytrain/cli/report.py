@@ -1,0 +1,42 @@
+"""`raytrain report`."""
+
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from raytrain.cli import options
+from raytrain.messages import InputError
+
+
+def report(
+    run: Annotated[str, Argument(help="A sweep's folder, finished or not.")],
+    format_: Annotated[
+        Literal["html", "markdown", "latex"], Option("--format", help="The page, or only its tables.")
+    ] = "html",
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Write here, not to RUN/report.html or standard output.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Rebuild a sweep's report.html, or print its tables as Markdown or LaTeX."""
+    from raytrain.storage import lasting, write
+
+    target = lasting(out) if out else None
+    if target and target.exists() and not (overwrite and target.is_file()):
+        raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
+
+    from raytrain.reporting.markup import latex, markdown
+    from raytrain.reporting.outputs import REPORT
+    from raytrain.reporting.page import html
+    from raytrain.reporting.report import build_report
+    from raytrain.runs.manifest import load_run
+
+    manifest, records = load_run(run)
+    text = {"html": html, "markdown": markdown, "latex": latex}[format_](build_report(manifest, records))
+    if target or format_ == "html":
+        target = target or records.folder / REPORT
+        write(target, text)
+        print(target)
+    else:
+        sys.stdout.write(text)
