@@ -96,6 +96,7 @@ deepconn:
     - {model: deepconn, cell: {towers: TFIDF}, mse: 1.4692}
     - {model: deepconn, cell: {towers: Random}, mse: 1.5171}
     - {model: deepconn-dp, cell: {}, mse: 1.2534}
+    - {model: deepconn-dp, cell: {towers: Full}, mse: 1.2534}
   # Its Tables 5 to 8. The times are on one Tesla K80.
   Amazon_Instant_Video:
     - {model: deepconn-dp, cell: {glove: 50d, dropout: 0}, mse: 1.4851, seconds: 773}
