@@ -1,7 +1,7 @@
 """D-ATT: local and global attention over each side's document, and a dot product.
 
 Shapes: B batch, R reviews a history, U documents of the batch, L words a document, W words of the batch,
-D word features, K window, F features.
+D word features, F features.
 """
 
 from typing import cast
@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from raytrain.data.corpus import Corpus
 from raytrain.models.base import TextModel
 from raytrain.ops.histories import Batch
-from raytrain.ops.windows import window_maxima
-from raytrain.ops.words import look_up
+from raytrain.ops.windows import window_maxima, window_scores
 from raytrain.settings import Settings
 
 LOCAL_WINDOW = 5
@@ -30,13 +29,8 @@ class LocalAttention(nn.Module):
         self.conv = nn.Conv1d(settings.word_dim, settings.filters, 1)
 
     def forward(self, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
-        assert self.attention.bias is not None
-        parts_ULK = look_up(words_WD @ self.attention.weight[0], tokens_UL) * (tokens_UL > 0)[..., None]
-        around = F.pad(parts_ULK, (0, 0, LOCAL_WINDOW // 2, LOCAL_WINDOW // 2)).unbind(2)
-        scores_UL = sum(
-            (part[:, k : k + tokens_UL.shape[1]] for k, part in enumerate(around)), self.attention.bias
-        )
-        return window_maxima(self.conv, words_WD, tokens_UL, torch.sigmoid(scores_UL)).tanh()
+        gates_UL = window_scores(self.attention, words_WD, tokens_UL).sigmoid()
+        return window_maxima(self.conv, words_WD, tokens_UL, gates_UL).tanh()
 
 
 class GlobalAttention(nn.Module):

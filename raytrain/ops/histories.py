@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from raytrain import ops
 from raytrain.data.corpus import Corpus, Rows
-from raytrain.ops import kernels
+from raytrain.ops.kernels import arrays
+from raytrain.ops.kernels.words import gather_texts
 
 
 def shared(array: np.ndarray) -> Tensor:
@@ -76,22 +77,25 @@ class HistoryReader(nn.Module):
 
     def forward(self, reviews: Tensor) -> Texts:
         """Each of the reviews as a text of its own."""
-        reviews_U, slots = _distinct(reviews)
-        return Texts(slots, reviews > 0, reviews_U, *self._gather(reviews_U[:, None], self.max_words))
+        reviews_U1, slots = _distinct(reviews.reshape(-1, 1))
+        return Texts(
+            slots.view(reviews.shape),
+            reviews > 0,
+            reviews_U1[:, 0],
+            *self._gather(reviews_U1, self.max_words),
+        )
 
     def documents(self, reviews_BR: Tensor, words: int) -> Texts:
         """Each row's reviews joined into one text, cut at `words`."""
-        reviews_UR, slots_B = _distinct(reviews_BR, dim=0)
+        reviews_UR, slots_B = _distinct(reviews_BR)
         gathered = self._gather(reviews_UR, min(words, self.max_reviews * self.max_words))
         return Texts(slots_B, reviews_BR[:, 0] > 0, reviews_UR[:, 0], *gathered)
 
     def _gather(self, reviews_UR: Tensor, width: int) -> tuple[Tensor, Tensor | None]:
         if not ops.padded(reviews_UR):
             tokens_UL = torch.zeros(len(reviews_UR), width, dtype=torch.int32)
-            text = kernels.arrays(self.tokens, self.token_offsets, reviews_UR)
-            return tokens_UL, torch.from_numpy(
-                kernels.gather_texts(*text, self.vocabulary, tokens_UL.numpy())
-            )
+            text = arrays(self.tokens, self.token_offsets, reviews_UR)
+            return tokens_UL, torch.from_numpy(gather_texts(*text, self.vocabulary, tokens_UL.numpy()))
         tokens_UL = _ragged_rows(self.tokens, self.token_offsets, reviews_UR, self.max_words).flatten(1)
         if reviews_UR.shape[1] == 1:
             return tokens_UL[:, :width], None
@@ -100,12 +104,14 @@ class HistoryReader(nn.Module):
         return tokens_UL.new_zeros(len(tokens_UL), width + 2).scatter_(1, places_UL, tokens_UL)[:, 1:-1], None
 
 
-def _distinct(values: Tensor, dim: int | None = None) -> tuple[Tensor, Tensor]:
-    """The distinct values or rows, and where each is among them. Fixed shapes must keep the repeats."""
-    if not ops.padded(values):
-        return values.unique(return_inverse=True, dim=dim)
-    kept = values.flatten() if dim is None else values
-    return kept, torch.arange(len(kept), device=values.device).view(values.shape if dim is None else -1)
+def _distinct(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct rows, and where each row is among them. Fixed shapes must keep the repeats."""
+    if ops.padded(rows):
+        return rows, torch.arange(len(rows), device=rows.device)
+    [array] = arrays(rows)
+    keys = array if rows.shape[1] == 1 else array.view(f"V{array[0].nbytes}")
+    _, first, slots = np.unique(keys[:, 0], return_index=True, return_inverse=True)
+    return rows[first], torch.from_numpy(slots)
 
 
 def _ragged_rows(values: Tensor, offsets: Tensor, rows: Tensor, width: int) -> Tensor:

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain import ops
+from raytrain.ops.kernels import arrays
+from raytrain.ops.kernels.rows import move_rows
 from raytrain.settings import Settings
 
 ADAM_FADING, RMSPROP_FADING, EPSILON = 0.999, 0.9, 1e-8
@@ -40,23 +42,34 @@ class RowAdam:
         table.sparse = not ops.padded(table.weight)
         self.weight, self.learning_rate, self.weight_decay = table.weight, learning_rate, weight_decay
         self.squares = torch.zeros_like(self.weight)
-        self.moved_at = torch.zeros(len(self.weight), 1, dtype=torch.long, device=self.weight.device)
+        self.moved_at = torch.zeros(len(self.weight), dtype=torch.long, device=self.weight.device)
         self.now = self.moved_at.new_zeros(())
 
     @torch.no_grad()
     def step(self) -> None:
-        gradient, state = self.weight.grad, (self.weight, self.squares, self.moved_at)
+        gradient, weight, squares = self.weight.grad, self.weight, self.squares
         assert gradient is not None
         self.now += 1
-        if not gradient.is_sparse:
-            self._move(gradient, *state)
+        correction = 1 / (1 - self.fading ** self.now.double()) if self.adam else 1
+        if gradient.is_sparse:
+            constants = [
+                self.learning_rate,
+                self.weight_decay,
+                self.fading,
+                1 - self.fading,
+                float(correction),
+                EPSILON,
+            ]
+            used = arrays(gradient._indices()[0], gradient._values())
+            move_rows(
+                *used, int(self.now), *arrays(weight.new_tensor(constants), self.moved_at, squares, weight)
+            )
             return
-        gradient = gradient.coalesce()
-        rows = gradient.indices()[0]
-        parts = [whole.index_select(0, rows) for whole in state]
-        self._move(gradient.values(), *parts)
-        for whole, part in zip(state, parts, strict=True):
-            whole.index_copy_(0, rows, part)
+        rested = (self.now - self.moved_at) * gradient.any(1)
+        self.moved_at += rested
+        gradient.addcmul_(weight, rested[:, None].to(weight.dtype), value=self.weight_decay)
+        squares.mul_(self.fading ** rested[:, None]).addcmul_(gradient, gradient, value=1 - self.fading)
+        weight.addcdiv_(gradient, (squares * correction).sqrt_().add_(EPSILON), value=-self.learning_rate)
 
     def state_dict(self) -> dict[str, Any]:
         return {"state": {0: {"squares": self.squares, "moved_at": self.moved_at, "now": self.now}}}
@@ -64,14 +77,6 @@ class RowAdam:
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         for name, value in saved["state"][0].items():
             getattr(self, name).copy_(value)
-
-    def _move(self, gradient: Tensor, weight: Tensor, squares: Tensor, moved_at: Tensor) -> None:
-        rested = (self.now - moved_at) * (gradient.abs().sum(1, keepdim=True) != 0)
-        moved_at += rested
-        gradient.addcmul_(weight, rested.to(weight.dtype), value=self.weight_decay)
-        squares.mul_(self.fading**rested).addcmul_(gradient, gradient, value=1 - self.fading)
-        size = (squares / (1 - self.fading**self.now if self.adam else 1)).sqrt_().add_(EPSILON)
-        weight.addcdiv_(gradient, size, value=-self.learning_rate)
 
 
 def optimisers(model: nn.Module, settings: Settings) -> list[RowAdam | torch.optim.Optimizer]:

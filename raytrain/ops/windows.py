@@ -1,18 +1,37 @@
-"""A convolution over words, followed by its maximum over time.
+"""Convolutions over words.
 
-A filter's response is a sum of look-ups in tables made once for the batch's words, and only the winning
-window has a gradient. So the winners are found without autograd, and only they are computed again with it.
+A filter's response is a sum of look-ups in tables made once for the batch's words. After the maximum over
+time only the winning window has a gradient, so the winners are found without autograd.
 
-Shapes: U texts, L words a text, W words of the batch, D word features, F filters, K filter width.
+Shapes: U texts, L words a text, T windows a text, W words of the batch, D word features, F filters,
+K filter width.
 """
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain import ops
-from raytrain.ops import kernels
-from raytrain.ops.words import Words, look_up
+from raytrain.ops.kernels import arrays
+from raytrain.ops.kernels.windows import best_windows, window_gradients
+from raytrain.ops.words import look_up
+
+
+def window_scores(conv: nn.Conv1d, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
+    """The response [U, L] of one filter, centred on each word."""
+    assert conv.bias is not None
+    (texts, length), width = tokens_UL.shape, conv.kernel_size[0]
+    tokens_UL = F.pad(tokens_UL, (width // 2, width // 2))
+    if ops.padded(tokens_UL):
+        parts_KUL = (look_up(words_WD @ conv.weight[0], tokens_UL) * (tokens_UL > 0)[..., None]).permute(
+            2, 0, 1
+        )
+    else:
+        table_KW = F.pad(conv.weight[0].T @ words_WD[1:].T, (1, 0))
+        parts_KUL = table_KW.gather(1, tokens_UL.long().view(1, -1).expand(width, -1)).view(width, texts, -1)
+    return sum((part[:, k : k + length] for k, part in enumerate(parts_KUL)), conv.bias)
 
 
 def window_maxima(
@@ -22,46 +41,71 @@ def window_maxima(
 
     `gates_UL` scale the word in each place.
     """
-    filters, _, width = conv.weight.shape
-    assert conv.bias is not None
-    padded = ops.padded(tokens_UL)
-    with torch.set_grad_enabled(padded and torch.is_grad_enabled()):
-        tables_WKF = (words_WD @ conv.weight.permute(1, 2, 0).flatten(1)).view(-1, width, filters)
-    tokens_UL, offsets_K = F.pad(tokens_UL, (0, width - 1)), torch.arange(width, device=tokens_UL.device)
+    maxima = _padded_maxima if ops.padded(tokens_UL) else _Maxima.apply
+    return (maxima(words_WD, conv.weight, gates_UL, tokens_UL, conv.stride[0]) + conv.bias) * (
+        tokens_UL[:, :1] > 0
+    )
+
+
+def _tables(words_WD: Tensor, weight_FDK: Tensor) -> Tensor:
+    return (words_WD @ weight_FDK.permute(1, 2, 0).flatten(1)).view(len(words_WD), -1, len(weight_FDK))
+
+
+class _Maxima(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        words_WD: Tensor,
+        weight_FDK: Tensor,
+        gates_UL: Tensor | None,
+        tokens_UL: Tensor,
+        stride: int,
+    ) -> Tensor:
+        gates_UL = words_WD.new_ones(tokens_UL.shape) if gates_UL is None else gates_UL
+        best_UF = words_WD.new_zeros(len(tokens_UL), len(weight_FDK))
+        starts_UF = torch.zeros_like(best_UF, dtype=torch.int32)
+        best_windows(
+            *arrays(tokens_UL, gates_UL, _tables(words_WD, weight_FDK)), stride, *arrays(starts_UF, best_UF)
+        )
+        ctx.save_for_backward(tokens_UL, gates_UL, starts_UF, words_WD, weight_FDK)
+        return best_UF
+
+    @staticmethod
+    def backward(ctx: Any, gradient_UF: Tensor) -> tuple[Tensor | None, ...]:
+        *places, words_WD, weight_FDK = ctx.saved_tensors
+        gated, weight_FKD = ctx.needs_input_grad[2], weight_FDK.transpose(1, 2)
+        to_words_WD, to_weight_FKD = words_WD.new_zeros(words_WD.shape), words_WD.new_zeros(weight_FKD.shape)
+        to_gates_UL = words_WD.new_zeros(places[0].shape if gated else (0, 0))
+        window_gradients(
+            *arrays(*places, gradient_UF, words_WD, weight_FKD, to_words_WD, to_weight_FKD, to_gates_UL)
+        )
+        return to_words_WD, to_weight_FKD.transpose(1, 2), to_gates_UL if gated else None, None, None
+
+
+def _padded_maxima(
+    words_WD: Tensor, weight_FDK: Tensor, gates_UL: Tensor | None, tokens_UL: Tensor, stride: int
+) -> Tensor:
+    filters, _, width = weight_FDK.shape
+    tables_WKF, offsets_K = _tables(words_WD, weight_FDK), torch.arange(width, device=tokens_UL.device)
+    tokens_UL = F.pad(tokens_UL, (0, width - 1))
     gates_UL = None if gates_UL is None else F.pad(gates_UL, (0, width - 1))
     with torch.no_grad():
-        starts_UF = (_padded_winners if padded else _winners)(tables_WKF, tokens_UL, gates_UL, conv.stride[0])
-    places = (starts_UF[:, None] + offsets_K[:, None]).flatten(1)
-    tokens_UKF = tokens_UL.gather(1, places).view(-1, width, filters)
-    if padded:
-        cells_UKF = tokens_UKF * (width * filters) + torch.arange(width * filters, device=places.device).view(
-            width, -1
+        windows_UTK = tokens_UL.unfold(1, width, stride)
+        responses = F.embedding_bag(
+            (windows_UTK * width + offsets_K).reshape(-1, width),
+            tables_WKF.detach().view(-1, filters),
+            mode="sum",
+            per_sample_weights=None
+            if gates_UL is None
+            else gates_UL.unfold(1, width, stride).reshape(-1, width),
         )
-        parts_UKF = look_up(tables_WKF.view(-1, 1), cells_UKF * (tokens_UKF > 0))[..., 0] * (tokens_UKF > 0)
-    else:
-        winners = Words(words_WD, tokens_UKF.permute(1, 2, 0).contiguous())
-        parts_UKF = winners.dot(conv.weight.permute(2, 0, 1).contiguous()).permute(2, 0, 1)
-    if gates_UL is not None:
-        parts_UKF = parts_UKF * gates_UL.gather(1, places).view_as(parts_UKF)
-    return (parts_UKF.sum(1) + conv.bias) * (tokens_UL[:, :1] > 0)
-
-
-def _winners(tables_WKF: Tensor, tokens_UL: Tensor, gates_UL: Tensor | None, stride: int) -> Tensor:
-    starts_UF = torch.zeros(len(tokens_UL), tables_WKF.shape[2], dtype=torch.int32)
-    gates_UL = tables_WKF.new_ones(tokens_UL.shape) if gates_UL is None else gates_UL
-    kernels.best_windows(*kernels.arrays(tokens_UL, gates_UL, tables_WKF), stride, starts_UF.numpy())
-    return starts_UF
-
-
-def _padded_winners(tables_WKF: Tensor, tokens_UL: Tensor, gates_UL: Tensor | None, stride: int) -> Tensor:
-    _, width, filters = tables_WKF.shape
-    windows_UTK = tokens_UL.unfold(1, width, stride)
-    rows = (windows_UTK * width + torch.arange(width, device=tokens_UL.device)).reshape(-1, width)
-    gates = None if gates_UL is None else gates_UL.unfold(1, width, stride).reshape(-1, width)
-    responses = F.embedding_bag(
-        rows, tables_WKF.detach().view(-1, filters), mode="sum", per_sample_weights=gates
+        responses_UTF = responses.view(len(tokens_UL), -1, filters).masked_fill_(
+            windows_UTK[..., :1] == 0, -torch.inf
+        )
+        places = (responses_UTF.argmax(1)[:, None] * stride + offsets_K[:, None]).flatten(1)
+    winners = tokens_UL.gather(1, places)
+    cells = (winners * (width * filters) + torch.arange(width * filters, device=places.device)) * (
+        winners > 0
     )
-    responses_UTF = responses.view(len(tokens_UL), -1, filters).masked_fill_(
-        windows_UTK[..., :1] == 0, -torch.inf
-    )
-    return responses_UTF.argmax(1) * stride
+    parts = look_up(tables_WKF.view(-1, 1), cells)[..., 0] * (winners > 0)
+    return (parts if gates_UL is None else parts * gates_UL.gather(1, places)).view(-1, width, filters).sum(1)

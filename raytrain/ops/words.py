@@ -11,8 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from raytrain import ops
-from raytrain.ops import kernels
 from raytrain.ops.histories import Texts
+from raytrain.ops.kernels import arrays
+from raytrain.ops.kernels import words as kernels
 
 
 def look_up(table: Tensor, tokens: Tensor) -> Tensor:
@@ -76,13 +77,13 @@ class Words:
 
 def _pool(tokens: Tensor, weights: Tensor, table_WD: Tensor) -> Tensor:
     out = table_WD.new_zeros(*tokens.shape[:-1], table_WD.shape[1])
-    kernels.pool(*kernels.arrays(*(t.flatten(0, -2) for t in (tokens, weights, table_WD, out))))
+    kernels.pool(*arrays(*(t.flatten(0, -2) for t in (tokens, weights, table_WD, out))))
     return out
 
 
 def _dot(tokens: Tensor, vectors: Tensor, table_WD: Tensor) -> Tensor:
     out = table_WD.new_zeros(tokens.shape)
-    kernels.dot(*kernels.arrays(*(t.flatten(0, -2) for t in (tokens, vectors, table_WD, out))))
+    kernels.dot(*arrays(*(t.flatten(0, -2) for t in (tokens, vectors, table_WD, out))))
     return out
 
 
@@ -93,14 +94,14 @@ def _word_gradients(ctx: Any, weights: Tensor, vectors: Tensor) -> tuple[Tensor 
     if ctx.needs_input_grad[0]:
         to_table_WD = torch.zeros_like(words.raw_WD)
         flat = (t.flatten(0, -2) for t in (words.tokens, weights, vectors, to_table_WD))
-        kernels.spread(*kernels.arrays(*flat))
+        kernels.spread(*arrays(*flat))
     if ctx.needs_input_grad[2] and words.pointers and words.soft_SBPR is not None:
         histories = words.pointers.histories
         to_soft_SBPR = vectors.new_zeros(words.soft_SBPR.shape)
         kernels.pointer_gradient(
-            *kernels.arrays(*(t.flatten(0, 1) for t in (words.tokens, weights, vectors)), words.raw_WD),
+            *arrays(*(t.flatten(0, 1) for t in (words.tokens, weights, vectors)), words.raw_WD),
             words.rectified,
-            *kernels.arrays(histories.slots.flatten(0, 1), histories.tokens_UL, to_soft_SBPR.flatten(0, 1)),
+            *arrays(histories.slots.flatten(0, 1), histories.tokens_UL, to_soft_SBPR.flatten(0, 1)),
         )
     return to_table_WD, to_soft_SBPR
 

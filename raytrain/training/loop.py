@@ -14,6 +14,7 @@ from raytrain.data.corpus import Corpus, Rows
 from raytrain.messages import InputError
 from raytrain.models import model_class
 from raytrain.models.base import Model, SolvedModel, TextModel
+from raytrain.ops.host import flushing_denormals, keep_freed_memory
 from raytrain.settings import Settings
 from raytrain.training.checkpoints import Epoch, Past, checkpoint, resume, serialise
 from raytrain.training.metrics import squared_errors
@@ -77,6 +78,7 @@ def fit(
     if isinstance(model, SolvedModel):
         yield _solve(model, corpus)
         return
+    keep_freed_memory()
     step = Step(model, shard or corpus.train, settings, team)
     epochs, best_weights = (
         resume(recovery.checkpoint, model, step.optimisers) if recovery.checkpoint else ([], b"")
@@ -103,7 +105,8 @@ def _epoch(number: int, model: Model, step: Step, corpus: Corpus, settings: Sett
     rng = np.random.default_rng([settings.seed, number, team.rank])
     torch.manual_seed(rng.integers(2**63))
     model.train()
-    train_error = step.through(team.schedule(rows, settings.batch_size, rng))
+    with flushing_denormals():
+        train_error = step.through(team.schedule(rows, settings.batch_size, rng))
     trained = time.perf_counter()
     # All members see the same totals, so they agree on when to stop.
     train_error, valid_error = team.total(train_error, squared_errors(model, team.share(corpus.valid)).sum())

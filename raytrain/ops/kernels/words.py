@@ -1,19 +1,12 @@
-"""Compiled CPU loops over the words of reviews. They write into their last argument.
+"""Loops over the words of reviews.
 
-Shapes: W words, D features, U reviews, L words a review, N bags (a bag is one review, read once).
+Shapes: W words, D features, U texts, L words a text, R reviews, N bags (a bag is one text, read once).
 """
 
-import numba
 import numpy as np
 from numpy import ndarray
-from torch import Tensor
 
-# Sums may be reordered, but NaN and infinity must survive: they are how divergence is noticed.
-kernel = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-
-
-def arrays(*tensors: Tensor) -> list[ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+from raytrain.ops.kernels import kernel
 
 
 @kernel
@@ -124,28 +117,3 @@ def pointer_gradient(
                 for k in range(min(size, sizes[p])):
                     total += chosen[k] * words[k]
                 out_HPR[h, p, r] = total
-
-
-@kernel
-def best_windows(
-    tokens_UL: ndarray, gates_UL: ndarray, tables_WKF: ndarray, stride: int, out_UF: ndarray
-) -> None:
-    """Where each of F filters of width K responds most: a response is a sum of K gated table rows."""
-    _, width, filters = tables_WKF.shape
-    response, best = np.empty(filters, tables_WKF.dtype), np.empty(filters, tables_WKF.dtype)
-    for u, tokens in enumerate(tokens_UL):
-        best[:], out = -np.inf, out_UF[u]
-        for start in range(0, len(tokens), stride):
-            if tokens[start] == 0:
-                break
-            row, gate = tables_WKF[tokens[start], 0], gates_UL[u, start]
-            for f in range(filters):
-                response[f] = gate * row[f]
-            for k in range(1, min(width, len(tokens) - start)):
-                row, gate = tables_WKF[tokens[start + k], k], gates_UL[u, start + k]
-                for f in range(filters):
-                    response[f] += gate * row[f]
-            for f in range(filters):
-                better = response[f] > best[f]
-                out[f] = np.int32(start) if better else out[f]
-                best[f] = response[f] if better else best[f]
