@@ -1,15 +1,18 @@
 """How many models the cluster can train at once. Ray would wait for ever on a request that it cannot meet."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import ray
 import torch
-from ray._private.state import state
+import yaml
 from ray._private.utils import get_num_cpus
 
-from raytrain.messages import InputError
+from raytrain.messages import InputError, say
 
-_UNLIMITED_NODES = 1000
+_MOST_NODES = 1000  # KubeRay's default limit is two billion
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,41 @@ def _largest_cluster() -> list[tuple[int, int]]:
     """The CPUs and GPUs of each node, counting those that an autoscaler may add."""
     if not ray.is_initialized():
         return [(int(get_num_cpus()), torch.cuda.device_count())]
-    config = state.get_cluster_config()
-    if config and any(group.resources for group in config.node_group_configs):
-        groups = config.node_group_configs
-        nodes = [
-            g.resources for g in groups for _ in range(g.max_count if g.max_count >= 0 else _UNLIMITED_NODES)
-        ]
-    else:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = _scaled_up(_autoscaler_config()) or [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
+
+
+def _scaled_up(config: dict[str, Any]) -> list[dict[str, float]]:
+    """The resources of each node, or nothing if the autoscaler has no known kind of worker to add."""
+    kinds = config.get("available_node_types", {})
+    most = min(config.get("max_workers", _MOST_NODES), _MOST_NODES)
+    workers = [
+        kind["resources"]
+        for name, kind in kinds.items()
+        if name != config["head_node_type"] and kind.get("resources")
+        for _ in range(min(kind.get("max_workers", most), most))
+    ]
+    workers.sort(key=lambda node: (node.get("GPU", 0), node.get("CPU", 0)), reverse=True)
+    return workers and [kinds[config["head_node_type"]].get("resources", {}), *workers[:most]]
+
+
+def _autoscaler_config() -> dict[str, Any]:
+    """Read from where the autoscaler reads it: Ray's own never reports its limits to the cluster."""
+    name, namespace = os.environ.get("RAY_CLUSTER_NAME"), os.environ.get("RAY_CLUSTER_NAMESPACE")
+    if name and namespace:
+        return _kuberay_config(name, namespace)
+    path = Path("~/ray_bootstrap_config.yaml").expanduser()  # `ray up` leaves it on the head
+    return (yaml.safe_load(path.read_bytes()) or {}) if path.exists() else {}
+
+
+def _kuberay_config(name: str, namespace: str) -> dict[str, Any]:
+    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
+
+    try:
+        cluster = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+    except OSError as error:  # KubeRay grants the right only to a head that has an autoscaler
+        say(f"Counting only the nodes that are running: the RayCluster cannot be read ({error}).")
+        return {}
+    if not cluster["spec"].get("enableInTreeAutoscaling"):
+        return {}
+    return autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)
