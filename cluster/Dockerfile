@@ -1,0 +1,24 @@
+# The image of every node. From the project's root: docker build -f cluster/Dockerfile -t raytrain .
+# torch's wheels bring their own CUDA libraries, so a host needs only NVIDIA's driver.
+FROM python:3.11.13-slim-bookworm
+
+# Ray's launcher copies files into a container with rsync, and the head sets up its workers over SSH.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openssh-client rsync \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /opt/raytrain
+COPY requirements.txt ./
+RUN pip install --no-cache-dir --requirement requirements.txt
+
+COPY pyproject.toml README.md ./
+COPY jobs jobs
+COPY tune_spaces tune_spaces
+COPY raytrain raytrain
+# Editable, so that code which `ray up` mounts over these folders takes effect.
+RUN pip install --no-cache-dir --no-deps --editable .
+
+# The ID is that of the host's `ubuntu`, who owns the token and the SSH key that the launcher brings.
+RUN useradd --create-home --uid 1000 --shell /bin/bash ray && install --directory --owner ray /home/ray/.ray
+USER 1000
+ENV HOME=/home/ray RAY_USAGE_STATS_ENABLED=0
