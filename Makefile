@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint pins
+.PHONY: setup demo cluster test lint pins
 
 setup: .venv/.installed
 
@@ -13,6 +13,9 @@ setup: .venv/.installed
 
 demo: setup
 	$(BIN)/raytrain sweep --config demo
+
+cluster: setup
+	$(BIN)/python -m raytrain.cluster.local
 
 test: setup
 	$(BIN)/pytest
