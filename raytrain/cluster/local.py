@@ -1,6 +1,7 @@
 """A head on loopback for trying job submission: `python -m raytrain.cluster.local [ray start's options]`."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -41,4 +42,5 @@ def serve(options: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, lambda *_: sys.exit())  # Ctrl-C is the way to end it, and no error
     serve(sys.argv[1:])
