@@ -1,0 +1,82 @@
+"""Which card each worker is given. The cards are logical: Ray places work on them, and it runs on the CPU."""
+
+import os
+from contextlib import closing
+from unittest.mock import patch
+
+import pytest
+import ray
+import torch
+from ray.train.torch import TorchConfig, TorchTrainer
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+import raytrain
+from raytrain.cluster import ddp, startup
+from raytrain.cluster.capacity import Capacity, capacity
+from raytrain.cluster.sharding import Shared
+from raytrain.cluster.trial import resources
+from tests.support import corpus_of, job, reviews
+
+CARDS = ["90", "91"]  # no machine has these, so torch finds no device even where there is one
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _two_cards():
+    with (
+        patch.dict(os.environ, CUDA_VISIBLE_DEVICES=",".join(CARDS)),
+        startup.running(dashboard=True, num_cpus=7, num_gpus=2),
+    ):
+        yield
+
+
+def test_each_ddp_worker_has_a_card_of_its_own(tmp_path, monkeypatch):
+    def without_cuda(work, **options):
+        def on_the_cpu(config):
+            (tmp_path / f"rank {torch.distributed.get_rank()}").write_text(",".join(ray.get_gpu_ids()))
+            with patch.object(ddp, "get_device", lambda: torch.device("cpu")):
+                work(config)
+
+        return TorchTrainer(on_the_cpu, torch_config=TorchConfig(backend="gloo"), **options)
+
+    monkeypatch.setattr(ddp, "TorchTrainer", without_cuda)
+    corpus, task, room = corpus_of(reviews()), job("mf", epochs=1), capacity(2, trials_per_gpu=3)
+    assert room == Capacity(workers=2, gpus=1, trials=1)
+
+    with closing(ddp.WorkerGroup(Shared.of([corpus], 2), room)) as group:
+        list(group.fit(task, corpus.facts.fingerprint))
+
+    assert sorted(path.read_text() for path in tmp_path.glob("rank *")) == CARDS
+
+
+@pytest.mark.parametrize("per_gpu", [1, 3])
+def test_as_many_one_worker_trials_as_asked_share_a_card_and_no_more(per_gpu):
+    room = capacity(1, per_gpu)
+    cards = ray.remote(num_gpus=room.gpus, max_calls=0)(lambda: ray.get_gpu_ids())
+    places = [resources(room)() for _ in range(room.trials)]
+    try:
+        tasks = [cards.options(scheduling_strategy=PlacementGroupSchedulingStrategy(p)) for p in places]
+        given = [card for task in tasks for card in ray.get(task.remote(), timeout=120)]
+        assert sorted(given) == sorted(CARDS * per_gpu)
+        places.append(resources(room)())
+        assert not places[-1].wait(2)
+    finally:
+        for place in places:
+            ray.util.remove_placement_group(place)
+
+
+def test_a_sweep_gives_each_trial_its_share_of_a_card(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAYTRAIN_TRIALS_PER_GPU", "2")
+    earlier = ray.util.placement_group_table()
+
+    done = raytrain.sweep("generated:400", "mf", trials=2, epochs=1, out=tmp_path / "run")
+
+    assert done.results.test_mse.notna().all()
+    groups = [group for key, group in ray.util.placement_group_table().items() if key not in earlier]
+    assert {bundle["GPU"] for group in groups for bundle in group["bundles"].values()} == {0.5}
+
+
+def test_more_workers_than_cards_are_refused_though_cpus_are_spare():
+    with pytest.raises(
+        raytrain.InputError, match="needs a GPU for each worker, and the cluster has at most 2"
+    ):
+        capacity(3)
