@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from raytrain.messages import InputError
+from raytrain.storage import Place, lasting
 
 DATA_HELP = (
     "A catalogue name such as Musical_Instruments, a file, a folder of shards, or generated:ROWS[:SEED]."
@@ -30,6 +31,13 @@ Columns = Annotated[
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Fix a setting, such as pointers=2.")
 ]
+
+
+def output_file(out: str | None, overwrite: bool) -> Place | None:
+    target = lasting(out) if out else None
+    if target and target.exists() and not (overwrite and target.is_file()):
+        raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
+    return target
 
 
 def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:

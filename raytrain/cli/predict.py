@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from raytrain.cli import options
-from raytrain.messages import InputError
 
 
 def predict(
@@ -19,12 +18,10 @@ def predict(
 ) -> None:
     """Predict the rating of each (user, item) in a file, as CSV in the same order."""
     from raytrain.settings import Reading
-    from raytrain.storage import lasting, place, write
+    from raytrain.storage import place, write
 
     reading = Reading(columns=options.assignments("--column", column), encoding=encoding)
-    target = lasting(out) if out else None
-    if target and target.exists() and not (overwrite and target.is_file()):
-        raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
+    target = options.output_file(out, overwrite)
 
     from raytrain.data.readers import read_pairs
     from raytrain.data.sources import data_files

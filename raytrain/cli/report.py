@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from raytrain.cli import options
-from raytrain.messages import InputError
 
 
 def report(
@@ -20,11 +19,9 @@ def report(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a sweep's report.html, or print its tables as Markdown or LaTeX."""
-    from raytrain.storage import lasting, write
+    from raytrain.storage import write
 
-    target = lasting(out) if out else None
-    if target and target.exists() and not (overwrite and target.is_file()):
-        raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
+    target = options.output_file(out, overwrite)
 
     from raytrain.reporting.markup import latex, markdown
     from raytrain.reporting.outputs import REPORT

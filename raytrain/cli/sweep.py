@@ -46,7 +46,7 @@ def sweep(
     done = run_sweep(checked, overwrite)
     results = done.results
     show_results(results)
-    say(f"\nTables and models are in {done.folder}")
+    say(f"\nreport.html, the tables and the models are in {done.folder}")
     if len(failed := results[results.test_mse.isna()]):
         causes = [f"{row.dataset}/{label(row)} has no result: {row.error}" for row in failed.itertuples()]
         raise NoResultError("\n".join(causes))

@@ -6,14 +6,13 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from ray._private import node, ray_constants, utils
+from ray._private import node, utils
 from ray.autoscaler._private.auth_token import load_or_create_cluster_token
 from ray.scripts import scripts
 
-from raytrain.cluster.startup import _EMBEDDED, _dashboard_home
+from raytrain.cluster.startup import private
 
 # Only the dashboard has a fixed port, so that nothing else on the machine is in the way.
 _ANY_PORT = ("port", "dashboard-agent-listen-port", "min-worker-port", "max-worker-port")
@@ -21,15 +20,10 @@ _ANY_PORT = ("port", "dashboard-agent-listen-port", "min-worker-port", "max-work
 
 def serve(options: Sequence[str]) -> None:
     """Runs until it is interrupted."""
-    environment = _EMBEDDED | {
-        "RAY_AUTH_TOKEN": load_or_create_cluster_token(),  # the one that `ray job submit` will read
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),  # a job's `python`
-    }
+    job_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     with (
-        TemporaryDirectory() as home,
-        _dashboard_home(Path(home)),
-        patch.dict(os.environ, environment),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        private(load_or_create_cluster_token()),  # the token that `ray job submit` will read
+        patch.dict(os.environ, PATH=job_python),
         # Any other kind of cluster sends one report to say that its usage statistics are off.
         patch.object(node, "Node", partial(node.Node, ray_init_cluster=True)),
         # The file would outlive the head, and send the next `ray.init()` to it.
@@ -37,7 +31,6 @@ def serve(options: Sequence[str]) -> None:
         # No option turns off the Ray Client's server, which jobs have no use for.
         patch.object(scripts, "get_ray_client_dependency_error", ImportError),
     ):
-        os.environ.pop("RAY_ADDRESS", None)
         scripts.start(["--head", "--block", *(f"--{port}=0" for port in _ANY_PORT), *options])
 
 

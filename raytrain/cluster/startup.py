@@ -66,19 +66,23 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
 
 
 @contextmanager
-def private() -> Iterator[None]:
-    """A Ray started inside this stays on loopback, and has a token of its own."""
-    with TemporaryDirectory() as home, patch.dict(os.environ, _EMBEDDED), _own_token():
+def private(token: str | None = None) -> Iterator[None]:
+    """A Ray started inside this stays on loopback. Without a `token`, it gets one of its own."""
+    with (
+        TemporaryDirectory() as home,
+        patch.dict(os.environ, _EMBEDDED),
+        _token(token or secrets.token_hex(32)),
+    ):
         os.environ.pop("RAY_ADDRESS", None)
         with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
             yield
 
 
 @contextmanager
-def _own_token() -> Iterator[None]:
+def _token(token: str) -> Iterator[None]:
     """Without one, Ray writes a token into the user's home. It remembers the last that this process used."""
     loader = AuthenticationTokenLoader.instance()
-    with patch.dict(os.environ, RAY_AUTH_TOKEN=secrets.token_hex(32)):
+    with patch.dict(os.environ, RAY_AUTH_TOKEN=token):
         loader.reset_cache()
         try:
             yield

@@ -1,6 +1,7 @@
 """The state of an LSTM or a GRU after each text's last word.
 
-Shapes: U texts, L words a text, T words of all texts, W words of the batch, D word features, H units, G gates.
+Shapes: U texts, L words a text, T words of all texts, W words of the batch, D word features,
+H units, G gates.
 """
 
 from typing import Any

@@ -41,6 +41,7 @@ def window_maxima(
 
     `gates_UL` scale the word in each place.
     """
+    assert conv.bias is not None
     maxima = _padded_maxima if ops.padded(tokens_UL) else _Maxima.apply
     return (maxima(words_WD, conv.weight, gates_UL, tokens_UL, conv.stride[0]) + conv.bias) * (
         tokens_UL[:, :1] > 0

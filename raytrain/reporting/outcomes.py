@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from raytrain.reporting.tables import results_table
 from raytrain.runs.manifest import CorpusSummary, Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run, Trial
+from raytrain.storage import Place
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Outcome:
     trials: list[Trial]  # the finished ones
     best: Trial | None
     result: dict[str, Any]  # its metrics and its row of results.csv, less the blanks
-    folder: Path
+    folder: Place
 
     @property
     def label(self) -> str:

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import requests
 from ray.thirdparty_files import psutil
 
-from tests.cluster.test_main_job import guarded_environment
+from tests.cluster.guard import guarded_environment
 from tests.support import ROOT, python
 
 

@@ -1,6 +1,5 @@
 """`python jobs/sweep.py`, as a user runs it."""
 
-import os
 import zipfile
 
 import pandas as pd
@@ -9,27 +8,8 @@ import yaml
 from raytrain.data.catalogue import catalogue
 from raytrain.data.generate import generate
 from raytrain.runs.config import resolve
+from tests.cluster.guard import guarded_environment
 from tests.support import ROOT, amazon_file, python
-
-# Loaded by every Python process of the job. It stops a connection before it is made, and writes it down.
-GUARD = """
-import os, socket, sys
-
-def guard(event, arguments):
-    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
-        host = arguments[1][0]
-    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
-        host = arguments[0]
-    else:
-        return
-    local = host in (None, "", "localhost", "127.0.0.1", "::1", socket.gethostname())
-    with open(os.environ["CONNECTIONS"], "a") as log:
-        print("local" if local else f"{host} from {sys.argv}", file=log)
-    if not local:
-        raise OSError("refused by the test")
-
-sys.addaudithook(guard)
-"""
 
 
 def serve_the_catalogue(server):
@@ -42,19 +22,6 @@ def serve_the_catalogue(server):
     vectors = {"glove.6B.50d": {"url": f"{server.url}/glove.zip", "member": "50d.txt", "lines": 2}}
     (server.folder / "catalogue.yaml").write_text(yaml.safe_dump({"data": entries, "word_vectors": vectors}))
     return server.folder / "catalogue.yaml"
-
-
-def guarded_environment(folder):
-    """A new user's: an empty home, and none of the switches that keep Ray quiet."""
-    (folder / "home").mkdir()
-    (folder / "sitecustomize.py").write_text(GUARD)
-    switches = ("RAY_USAGE", "RAY_ENABLE", "RAY_GRAFANA", "GLOO_", "NCCL_", "RAYTRAIN_RUNS")
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(switches)}
-    return kept | {
-        "HOME": str(folder / "home"),
-        "PYTHONPATH": str(folder),
-        "CONNECTIONS": str(folder / "log"),
-    }
 
 
 def test_the_bare_job_sweeps_the_ten_subsets_and_stays_on_loopback(server, tmp_path):

@@ -1,4 +1,7 @@
-"""Compiled CPU loops. Each writes into its last arguments."""
+"""Compiled CPU loops. Each writes into its last arguments.
+
+Inner loops index whole arrays: a row taken as a view is reference-counted, which costs more than the work.
+"""
 
 import numba
 from numpy import ndarray

@@ -17,7 +17,7 @@ _SERIES = tuple(np.float32(1 / n) for n in range(7, 1, -1))
 @kernel
 def _expm1(x: np.floating) -> np.floating:
     """In plain arithmetic, which is vectorised where a library call is not: a series, squared six times."""
-    small = min(max(x, -_LIMIT), _LIMIT) * _SHRINK  # type: ignore[call-overload]
+    small = min(max(x, -_LIMIT), _LIMIT) * _SHRINK
     value = small
     for factor in _SERIES:
         value = small + small * factor * value
@@ -48,49 +48,40 @@ def forward(
     states_UH: ndarray,
 ) -> None:
     """Keeps each step's gates, the state before it, and the cell before it or the recurrent content."""
-    units, size = weight_HG.shape
-    cells_UH, end = np.zeros_like(states_UH), 0
+    units = len(weight_HG)
+    gates, inputs = (
+        gates_TG.reshape(len(gates_TG), len(bias_G) // units, units),
+        inputs_WG.reshape(len(inputs_WG), -1, units),
+    )
+    bias, cells_UH, end = bias_G.reshape(-1, units), np.zeros_like(states_UH), 0
     for tokens in tokens_LU:
-        start, end = end, end + np.count_nonzero(tokens)
+        start, end = end, end + int(np.count_nonzero(tokens))
         if start == end:
             break
         np.dot(states_UH[: end - start], weight_HG, gates_TG[start:end])
         for u in range(end - start):
-            gates, inputs, inner, before = (
-                gates_TG[start + u],
-                inputs_WG[tokens[u]],
-                inner_TH[start + u],
-                before_TH[start + u],
-            )
-            state, cell = states_UH[u], cells_UH[u]
+            t, w = start + u, tokens[u]
             for h in range(units):
-                before[h] = state[h]
-            for g in range(2 * units):
-                gates[g] = _sigmoid(gates[g] + bias_G[g] + inputs[g])
-            second, content, given, bias = (
-                gates[units:],
-                gates[2 * units :],
-                inputs[2 * units :],
-                bias_G[2 * units :],
-            )
-            if size == 3 * units:
+                before_TH[t, h] = states_UH[u, h]
+            for k in range(len(bias)):
+                if k != 2:
+                    for h in range(units):
+                        gates[t, k, h] = _sigmoid(gates[t, k, h] + bias[k, h] + inputs[w, k, h])
+            if len(bias) == 3:
                 for h in range(units):
-                    inner[h] = content[h] + bias[h]
+                    inner_TH[t, h] = gates[t, 2, h] + bias[2, h]
                 for h in range(units):
-                    content[h] = _tanh(given[h] + gates[h] * inner[h])
+                    gates[t, 2, h] = _tanh(inputs[w, 2, h] + gates[t, 0, h] * inner_TH[t, h])
                 for h in range(units):
-                    state[h] = content[h] + second[h] * (state[h] - content[h])
-                continue
-            output, output_given, output_bias = content[units:], given[units:], bias[units:]
-            for h in range(units):
-                content[h] = _tanh(content[h] + bias[h] + given[h])
-            for h in range(units):
-                output[h] = _sigmoid(output[h] + output_bias[h] + output_given[h])
-            for h in range(units):
-                inner[h] = cell[h]
-                cell[h] = second[h] * cell[h] + gates[h] * content[h]
-            for h in range(units):
-                state[h] = output[h] * _tanh(cell[h])
+                    states_UH[u, h] = gates[t, 2, h] + gates[t, 1, h] * (states_UH[u, h] - gates[t, 2, h])
+            else:
+                for h in range(units):
+                    gates[t, 2, h] = _tanh(gates[t, 2, h] + bias[2, h] + inputs[w, 2, h])
+                for h in range(units):
+                    inner_TH[t, h] = cells_UH[u, h]
+                    cells_UH[u, h] = gates[t, 1, h] * cells_UH[u, h] + gates[t, 0, h] * gates[t, 2, h]
+                for h in range(units):
+                    states_UH[u, h] = gates[t, 3, h] * _tanh(cells_UH[u, h])
 
 
 @kernel
@@ -104,42 +95,37 @@ def backward(
     to_inputs_WG: ndarray,
 ) -> None:
     """Replaces the gates by the gradients of the recurrent products."""
-    size, units = weight_GH.shape
-    # What reaches the step before without passing the weights: through the LSTM's cell or the GRU's update gate.
+    units, kinds = weight_GH.shape[1], len(weight_GH) // weight_GH.shape[1]
+    gates, to_inputs = gates_TG.reshape(len(gates_TG), kinds, units), to_inputs_WG.reshape(-1, kinds, units)
+    # What reaches the step before through the LSTM's cell or the GRU's update gate, and not the weights.
     direct_UH, start = np.zeros_like(to_states_UH), len(gates_TG)
     for tokens in tokens_LU[::-1]:
-        start, end = start - np.count_nonzero(tokens), start
+        start, end = start - int(np.count_nonzero(tokens)), start
         if start == end:
             continue
         for u in range(end - start):
-            gates, inner, to_inputs = gates_TG[start + u], inner_TH[start + u], to_inputs_WG[tokens[u]]
-            to_state, direct, second, content = (
-                to_states_UH[u],
-                direct_UH[u],
-                gates[units:],
-                gates[2 * units :],
-            )
-            if size == 3 * units:
-                before, to_given = before_TH[start + u], to_inputs[2 * units :]
+            t, w = start + u, tokens[u]
+            if kinds == 3:
                 for h in range(units):
-                    total, reset, update, new = to_state[h] + direct[h], gates[h], second[h], content[h]
+                    reset, update, new = gates[t, 0, h], gates[t, 1, h], gates[t, 2, h]
+                    total = to_states_UH[u, h] + direct_UH[u, h]
                     to_new = total * (_ONE - update) * (_ONE - new * new)
-                    direct[h] = total * update
-                    gates[h] = to_new * inner[h] * reset * (_ONE - reset)
-                    second[h] = total * (before[h] - new) * update * (_ONE - update)
-                    content[h] = to_new * reset
-                    to_given[h] += to_new
+                    direct_UH[u, h] = total * update
+                    gates[t, 0, h] = to_new * inner_TH[t, h] * reset * (_ONE - reset)
+                    gates[t, 1, h] = total * (before_TH[t, h] - new) * update * (_ONE - update)
+                    gates[t, 2, h] = to_new * reset
+                    to_inputs[w, 2, h] += to_new
             else:
-                output = content[units:]
                 for h in range(units):
-                    admit, forget, new, show = gates[h], second[h], content[h], output[h]
-                    shown = _tanh(forget * inner[h] + admit * new)
-                    to_cell = direct[h] + to_state[h] * show * (_ONE - shown * shown)
-                    direct[h] = to_cell * forget
-                    gates[h] = to_cell * new * admit * (_ONE - admit)
-                    second[h] = to_cell * inner[h] * forget * (_ONE - forget)
-                    content[h] = to_cell * admit * (_ONE - new * new)
-                    output[h] = to_state[h] * shown * show * (_ONE - show)
-            for g in range(2 * units if size == 3 * units else size):
-                to_inputs[g] += gates[g]
+                    admit, forget, new, show = gates[t, 0, h], gates[t, 1, h], gates[t, 2, h], gates[t, 3, h]
+                    shown = _tanh(forget * inner_TH[t, h] + admit * new)
+                    to_cell = direct_UH[u, h] + to_states_UH[u, h] * show * (_ONE - shown * shown)
+                    direct_UH[u, h] = to_cell * forget
+                    gates[t, 0, h] = to_cell * new * admit * (_ONE - admit)
+                    gates[t, 1, h] = to_cell * inner_TH[t, h] * forget * (_ONE - forget)
+                    gates[t, 2, h] = to_cell * admit * (_ONE - new * new)
+                    gates[t, 3, h] = to_states_UH[u, h] * shown * show * (_ONE - show)
+            for k in range(2 if kinds == 3 else 4):
+                for h in range(units):
+                    to_inputs[w, k, h] += gates[t, k, h]
         np.dot(gates_TG[start:end], weight_GH, to_states_UH[: end - start])

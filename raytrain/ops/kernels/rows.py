@@ -24,16 +24,17 @@ def move_rows(
     order = np.argsort(rows_N, kind="mergesort")
     gradient, factors = np.zeros_like(weight_VD[0]), np.empty(2, weight_VD.dtype)
     for place, n in enumerate(order):
-        row, part = rows_N[n], gradient_ND[n]
+        row, used = rows_N[n], False
         for d in range(len(gradient)):
-            gradient[d] += part[d]
-        if (place + 1 < len(order) and rows_N[order[place + 1]] == row) or not gradient.any():
+            gradient[d] += gradient_ND[n, d]
+            used |= gradient[d] != 0
+        if not used or (place + 1 < len(order) and rows_N[order[place + 1]] == row):
             continue
         rested, moved_at_V[row] = now - moved_at_V[row], now
         factors[0], factors[1] = decay * rested, fading**rested
-        pull, kept, squares, weight = factors[0], factors[1], squares_VD[row], weight_VD[row]
+        pull, kept = factors[0], factors[1]
         for d in range(len(gradient)):
-            total = gradient[d] + pull * weight[d]
-            squares[d] = kept * squares[d] + novelty * total * total
-            weight[d] -= rate * total / (np.sqrt(squares[d] * correction) + epsilon)
-        gradient[:] = 0
+            total, gradient[d] = gradient[d] + pull * weight_VD[row, d], 0
+            square = kept * squares_VD[row, d] + novelty * total * total
+            squares_VD[row, d] = square
+            weight_VD[row, d] -= rate * total / (np.sqrt(square * correction) + epsilon)

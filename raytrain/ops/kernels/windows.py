@@ -21,23 +21,23 @@ def best_windows(
     """Where each filter responds most, and how much. A response is a sum of K gated rows of the tables."""
     _, width, filters = tables_WKF.shape
     response = np.empty(filters, tables_WKF.dtype)
-    for u, tokens in enumerate(tokens_UL):
-        starts, best = starts_UF[u], best_UF[u]
-        for start in range(0, len(tokens), stride):
-            if tokens[start] == 0:
+    texts, length = tokens_UL.shape
+    for u in range(texts):
+        for start in range(0, length, stride):
+            token, gate = tokens_UL[u, start], gates_UL[u, start]
+            if token == 0:
                 break
-            row, gate = tables_WKF[tokens[start], 0], gates_UL[u, start]
             for f in range(filters):
-                response[f] = gate * row[f]
-            for k in range(1, min(width, len(tokens) - start)):
-                row, gate = tables_WKF[tokens[start + k], k], gates_UL[u, start + k]
+                response[f] = gate * tables_WKF[token, 0, f]
+            for k in range(1, min(width, length - start)):
+                token, gate = tokens_UL[u, start + k], gates_UL[u, start + k]
                 for f in range(filters):
-                    response[f] += gate * row[f]
+                    response[f] += gate * tables_WKF[token, k, f]
             place, first = np.int32(start), start == 0
             for f in range(filters):
-                better = first | (response[f] > best[f])
-                starts[f] = place if better else starts[f]
-                best[f] = response[f] if better else best[f]
+                better = first | (response[f] > best_UF[u, f])
+                starts_UF[u, f] = place if better else starts_UF[u, f]
+                best_UF[u, f] = response[f] if better else best_UF[u, f]
 
 
 @kernel
@@ -54,26 +54,20 @@ def window_gradients(
 ) -> None:
     """Passes each filter's gradient to its winning window. An empty `to_gates_UL` is not wanted."""
     filters, width, features = weight_FKD.shape
-    for u, tokens in enumerate(tokens_UL):
+    texts, length = tokens_UL.shape
+    for u in range(texts):
         for f in range(filters):
             start, gradient = starts_UF[u, f], gradient_UF[u, f]
-            for k in range(min(width, len(tokens) - start)):
-                token = tokens[start + k]
+            for k in range(min(width, length - start)):
+                token, scale = tokens_UL[u, start + k], gradient * gates_UL[u, start + k]
                 if token == 0 or gradient == 0:
                     break
-                scale = gradient * gates_UL[u, start + k]
-                word, to_word, weight, to_weight = (
-                    words_WD[token],
-                    to_words_WD[token],
-                    weight_FKD[f, k],
-                    to_weight_FKD[f, k],
-                )
                 for d in range(features):
-                    to_word[d] += scale * weight[d]
+                    to_words_WD[token, d] += scale * weight_FKD[f, k, d]
                 for d in range(features):
-                    to_weight[d] += scale * word[d]
+                    to_weight_FKD[f, k, d] += scale * words_WD[token, d]
                 if len(to_gates_UL):
                     total = to_gates_UL[u, start + k]
                     for d in range(features):
-                        total += gradient * word[d] * weight[d]
+                        total += gradient * words_WD[token, d] * weight_FKD[f, k, d]
                     to_gates_UL[u, start + k] = total

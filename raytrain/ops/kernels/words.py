@@ -16,58 +16,54 @@ def gather_texts(
     """Joins each line of reviews into a text, numbers the distinct words, and returns each number's token."""
     number = np.zeros(vocabulary, np.int32)
     number[0] = 1
-    for u, out in enumerate(out_UL):
+    texts, width = out_UL.shape
+    for u in range(texts):
         size = 0
-        for review in reviews_UR[u]:
-            for token in tokens[
-                offsets[review] : min(offsets[review + 1], offsets[review] + len(out) - size)
-            ]:
-                out[size], number[token] = token, 1
+        for r in range(reviews_UR.shape[1]):
+            review = reviews_UR[u, r]
+            for place in range(offsets[review], min(offsets[review + 1], offsets[review] + width - size)):
+                out_UL[u, size], number[tokens[place]] = tokens[place], 1
                 size += 1
     words_W = np.flatnonzero(number)
     for w, token in enumerate(words_W):
         number[token] = w
-    for out in out_UL:
-        for i, token in enumerate(out):
-            out[i] = number[token]
+    for u, i in np.ndindex(texts, width):
+        out_UL[u, i] = number[out_UL[u, i]]
     return words_W
 
 
 @kernel
 def pool(tokens_NL: ndarray, weights_NL: ndarray, table_WD: ndarray, out_ND: ndarray) -> None:
     for n in range(len(tokens_NL)):
-        out = out_ND[n]
-        for i, token in enumerate(tokens_NL[n]):
-            if token == 0:
-                continue
-            word, weight = table_WD[token], weights_NL[n, i]
-            for d in range(len(out)):
-                out[d] += weight * word[d]
+        for i in range(tokens_NL.shape[1]):
+            token = tokens_NL[n, i]
+            if token:
+                weight = weights_NL[n, i]
+                for d in range(table_WD.shape[1]):
+                    out_ND[n, d] += weight * table_WD[token, d]
 
 
 @kernel
 def spread(tokens_NL: ndarray, weights_NL: ndarray, vectors_ND: ndarray, out_WD: ndarray) -> None:
     for n in range(len(tokens_NL)):
-        vector = vectors_ND[n]
-        for i, token in enumerate(tokens_NL[n]):
-            if token == 0:
-                continue
-            out, weight = out_WD[token], weights_NL[n, i]
-            for d in range(len(vector)):
-                out[d] += weight * vector[d]
+        for i in range(tokens_NL.shape[1]):
+            token = tokens_NL[n, i]
+            if token:
+                weight = weights_NL[n, i]
+                for d in range(out_WD.shape[1]):
+                    out_WD[token, d] += weight * vectors_ND[n, d]
 
 
 @kernel
 def dot(tokens_NL: ndarray, vectors_ND: ndarray, table_WD: ndarray, out_NL: ndarray) -> None:
     for n in range(len(tokens_NL)):
-        vector = vectors_ND[n]
-        for i, token in enumerate(tokens_NL[n]):
-            if token == 0:
-                continue
-            word, total = table_WD[token], out_NL[n, i]
-            for d in range(len(vector)):
-                total += vector[d] * word[d]
-            out_NL[n, i] = total
+        for i in range(tokens_NL.shape[1]):
+            token = tokens_NL[n, i]
+            if token:
+                total = out_NL[n, i]
+                for d in range(table_WD.shape[1]):
+                    total += vectors_ND[n, d] * table_WD[token, d]
+                out_NL[n, i] = total
 
 
 @kernel
@@ -88,32 +84,30 @@ def pointer_gradient(
     """
     _, pointers, width = tokens_HPL.shape
     features = table_WD.shape[1]
-    gradient = np.empty((pointers, width * features), table_WD.dtype)
-    words = np.empty(width * features, table_WD.dtype)
-    sizes = np.empty(pointers, np.int64)
-    padding = table_WD[0]
+    gradient_PLD = np.empty((pointers, width, features), table_WD.dtype)
+    words_LD = np.empty((width, features), table_WD.dtype)
+    flat_gradient, flat_words = gradient_PLD.reshape(pointers, -1), words_LD.ravel()
+    lengths_P = np.empty(pointers, np.int64)
     for h in range(len(slots_HR)):
         for p in range(pointers):
-            sizes[p], vector = 0, vectors_HPD[h, p]
-            for i, token in enumerate(tokens_HPL[h, p]):
-                if token == 0:
-                    break
-                word, weight, out = table_WD[token], weights_HPL[h, p, i], gradient[p, sizes[p] :]
+            i = 0
+            while i < width and tokens_HPL[h, p, i]:
+                token, weight = tokens_HPL[h, p, i], weights_HPL[h, p, i]
                 for d in range(features):
-                    out[d] = weight * vector[d] * ((word[d] > 0) | (not rectified))
-                sizes[p] += features
-        longest = sizes.max()
-        for r, slot in enumerate(slots_HR[h]):
-            size = 0
-            for token in tokens_UL[slot]:
-                if token == 0 or size == longest:
-                    break
-                word, out = table_WD[token], words[size:]
+                    passes = (table_WD[token, d] > 0) | (not rectified)
+                    gradient_PLD[p, i, d] = weight * vectors_HPD[h, p, d] * passes
+                i += 1
+            lengths_P[p] = i
+        longest = lengths_P.max()
+        for r in range(slots_HR.shape[1]):
+            slot, i = slots_HR[h, r], 0
+            while i < longest and tokens_UL[slot, i]:
+                token = tokens_UL[slot, i]
                 for d in range(features):
-                    out[d] = word[d] - padding[d]
-                size += features
+                    words_LD[i, d] = table_WD[token, d] - table_WD[0, d]
+                i += 1
             for p in range(pointers):
-                total, chosen = out_HPR[h, p, r], gradient[p]
-                for k in range(min(size, sizes[p])):
-                    total += chosen[k] * words[k]
+                total = out_HPR[h, p, r]
+                for k in range(min(i, lengths_P[p]) * features):
+                    total += flat_gradient[p, k] * flat_words[k]
                 out_HPR[h, p, r] = total
