@@ -101,7 +101,11 @@ def _default_folder(config: Config, studies: list[Study]) -> Place:
 def _announce(studies: list[Study], room: Capacity, folder: Place) -> None:
     say("Data sets: " + ", ".join(dict.fromkeys(study.source.name for study in studies)))
     for label, study in {study.label: study for study in studies}.items():
-        work = f"{study.trials} trials over {', '.join(study.space)}" if study.space else "one trial"
+        work = (
+            f"{study.trials} trial{'s' * (study.trials > 1)} over {', '.join(study.space)}"
+            if study.space
+            else "one trial"
+        )
         say(f"  {label}: {work}")
     each = f"{room.workers} {'GPU' if room.gpus else 'CPU'} worker{'s' * (room.workers > 1)}"
     say(f"{sum(study.trials for study in studies)} trials, up to {room.trials} at once, with {each} each.")

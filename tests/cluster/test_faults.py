@@ -44,6 +44,11 @@ def add_node(cluster):
     return cluster.add_node(num_cpus=1, num_gpus=0)
 
 
+def heed_ctrl_c():
+    """A shell that runs the tests in the background has them ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def sweep(nodes, tmp_path):
     """Starts the main job on the cluster."""
@@ -53,7 +58,9 @@ def sweep(nodes, tmp_path):
         environment = os.environ | {"RAY_ADDRESS": nodes.address, "RAYTRAIN_CHECKPOINT_SECONDS": "0"}
         with (tmp_path / "log").open("a") as log:
             command = [sys.executable, ROOT / "jobs/sweep.py", *map(str, arguments)]
-            started.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
+            started.append(
+                subprocess.Popen(command, env=environment, stdout=log, stderr=log, preexec_fn=heed_ctrl_c)
+            )
         return started[-1]
 
     yield start
@@ -78,6 +85,16 @@ def first_epochs(job, out):
     return until(job, lambda: len(epochs := record(out)["epochs"]) >= 2 and epochs)
 
 
+def training_processes():
+    """Ray names a process after the method that it is running."""
+    everything = psutil.Process().children(recursive=True)
+    return [
+        p
+        for p in everything
+        if p.status() != psutil.STATUS_ZOMBIE and "".join(p.cmdline()).endswith(".train")
+    ]
+
+
 def curve(epochs):
     return [(epoch["train_mse"], epoch["valid_mse"]) for epoch in epochs]
 
@@ -85,9 +102,7 @@ def curve(epochs):
 def test_a_trial_whose_process_is_killed_goes_on_exactly_from_its_checkpoint(sweep, tmp_path):
     job = sweep(*ONE_TRIAL, "--out", out := tmp_path / "run")
     before = first_epochs(job, out)
-    [actor] = [
-        p for p in psutil.Process().children(recursive=True) if "ray::TrialActor" in "".join(p.cmdline())
-    ]
+    [actor] = until(job, training_processes)
     actor.kill()
     assert job.wait() == 0
     assert "goes on from its last checkpoint" in (tmp_path / "log").read_text()
