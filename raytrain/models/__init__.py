@@ -13,6 +13,7 @@ MODELS = {
     "bias": "bias.Bias",
     "mf": "mf.MatrixFactorisation",
     "mpcar": "mpcar.Mpcar",
+    "mpcar-plus": "mpcar_plus.MpcarPlus",
 }
 BASELINE = "bias"
 

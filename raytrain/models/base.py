@@ -1,11 +1,12 @@
 """What every model is to the rest of the program."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Rows
 from raytrain.ops.histories import Batch, HistoryReader
 from raytrain.ops.tables import Table
 from raytrain.settings import Settings
@@ -23,6 +24,13 @@ LOOP_SETTINGS = SPLIT_SETTINGS | {
 TEXT_SETTINGS = {"max_reviews", "max_words", "shuffle_reviews", "word_dim", "word_vectors", "freeze_words"}
 
 
+class Losses(NamedTuple):
+    """Of each row, in standard deviations."""
+
+    squared_error_B: Tensor
+    loss_B: Tensor
+
+
 class Model(nn.Module):
     """Predicts a rating as the training mean plus `score` standard deviations, so any scale trains alike."""
 
@@ -30,15 +38,32 @@ class Model(nn.Module):
     uses: ClassVar[frozenset[str]] = LOOP_SETTINGS
     # Its own defaults, where they are better than the common ones.
     defaults: ClassVar[Mapping[str, Any]] = {}
+    # Whether it is scored and saved with a running average of its weights, other than its tables.
+    averaged: ClassVar[bool] = False
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__()
         self.facts = corpus.facts
 
+    def start(self, corpus: Corpus) -> None:
+        """Fits any constants before training. A restored model has them from its weights instead."""
+
+    def batch(self, rows: Rows) -> Batch:
+        """The rows as this model reads them, on its device. Work that needs no weights is done here, once."""
+        return Batch.of(rows, next(self.parameters()).device)
+
     def score(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, batch: Batch) -> Tensor:
+    def losses(self, batch: Batch, ratings_B: Tensor) -> Losses:
+        """Equation 13."""
+        squares_B = (self.score(batch) - (ratings_B - self.facts.mean) / self.facts.spread).square()
+        return Losses(squares_B, squares_B / 2)
+
+    def forward(self, batch: Batch, ratings_B: Tensor | None = None) -> Tensor | Losses:
+        """The predictions or, given the true ratings, their losses: DDP sees only what passes here."""
+        if ratings_B is not None:
+            return self.losses(batch, ratings_B)
         return self.facts.mean + self.facts.spread * self.score(batch)
 
 
@@ -49,6 +74,19 @@ class SolvedModel(Model):
 
     def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
         """Sets the weights from the training rows. `valid_mse` scores the weights as they stand."""
+        raise NotImplementedError
+
+
+class StarModel(Model):
+    """A model whose prediction is the mean of a distribution over rating levels."""
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The levels, lowest first, on the ratings' own scale."""
+        raise NotImplementedError
+
+    def distribution(self, batch: Batch) -> Tensor:
+        """Each row's probability of each level."""
         raise NotImplementedError
 
 

@@ -1,7 +1,7 @@
 """The reviews that a batch of rows may read.
 
 Shapes: S sides (user, item), B batch, R reviews a history, U reviews of the batch, L words a review,
-W words of the batch.
+W words of the batch, X features of a row.
 """
 
 import warnings
@@ -26,10 +26,12 @@ class Batch(NamedTuple):
     user_B: Tensor
     item_B: Tensor
     review_B: Tensor
+    features_BX: Tensor  # a model's own; most have none
 
     @classmethod
     def of(cls, rows: Rows, device: torch.device) -> "Batch":
-        return cls(*(shared(column).to(device, torch.long) for column in (rows.user, rows.item, rows.review)))
+        user_B, item_B, review_B = (shared(column).to(device, torch.long) for column in rows[:3])
+        return cls(user_B, item_B, review_B, torch.empty(rows.size, 0, device=device))
 
     def take(self, positions: Tensor | slice) -> "Batch":
         return Batch(*(column[positions] for column in self))

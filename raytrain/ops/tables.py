@@ -61,18 +61,22 @@ class RowAdam:
         weight.addcdiv_(gradient, size, value=-self.learning_rate)
 
 
+def dense_parameters(model: nn.Module) -> list[nn.Parameter]:
+    """The trained parameters other than tables."""
+    tables = {module.weight for module in model.modules() if isinstance(module, Table)}
+    return [p for p in model.parameters() if p.requires_grad and p not in tables]
+
+
 def optimisers(
     model: nn.Module, learning_rate: float, weight_decay: float
 ) -> list[RowAdam | torch.optim.Adam]:
     """One for each trained table, and fused Adam for all other parameters."""
-    tables = {module.weight: module for module in model.modules() if isinstance(module, Table)}
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     found: list[RowAdam | torch.optim.Adam] = [
-        RowAdam(tables[parameter], learning_rate, weight_decay)
-        for parameter in trained
-        if parameter in tables
+        RowAdam(module, learning_rate, weight_decay)
+        for module in model.modules()
+        if isinstance(module, Table) and module.weight.requires_grad
     ]
-    if dense := [parameter for parameter in trained if parameter not in tables]:
+    if dense := dense_parameters(model):
         found.append(
             torch.optim.Adam(
                 dense, learning_rate, weight_decay=weight_decay, fused=True, capturable=dense[0].is_cuda

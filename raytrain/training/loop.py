@@ -63,7 +63,9 @@ class Job:
 
     def build(self, corpus: Corpus) -> Model:
         torch.manual_seed(self.settings.seed)
-        return model_class(self.model)(corpus, self.settings)
+        model = model_class(self.model)(corpus, self.settings)
+        model.start(corpus)
+        return model
 
     def restore(self, corpus: Corpus, weights: bytes) -> Model:
         with torch.random.fork_rng(devices=[]):
@@ -92,8 +94,10 @@ def fit(job: Job, corpus: Corpus, team: Team, shard: Rows | None = None) -> Iter
             take_step(positions)
         train_error = step.squared_error.item()
         trained = time.perf_counter()
+        with step.average.applied():
+            valid_error = squared_errors(model, valid).sum()
         # All members see the same totals, so they agree on when to stop.
-        train_error, valid_error = team.total(train_error, squared_errors(model, valid).sum())
+        train_error, valid_error = team.total(train_error, valid_error)
         train_mse, valid_mse = train_error / rows, valid_error / corpus.valid.size
         if not (train_mse < DIVERGED_RATIO * corpus.facts.spread**2 and math.isfinite(valid_mse)):
             raise DivergedError(f"diverged in epoch {epoch}, with a training error of {train_mse:.3g}")
@@ -107,7 +111,9 @@ def fit(job: Job, corpus: Corpus, team: Team, shard: Rows | None = None) -> Iter
             examples=rows,
         )
         last = epoch == settings.epochs or epoch - best_epoch >= settings.patience
-        yield Progress(result, weights_of(model) if best_epoch == epoch and team.rank == 0 else None, last)
+        with step.average.applied():
+            weights = weights_of(model) if best_epoch == epoch and team.rank == 0 else None
+        yield Progress(result, weights, last)
         if last:
             return
 

@@ -11,8 +11,9 @@ import torch
 
 from raytrain.data.corpus import Corpus
 from raytrain.models import BASELINE
+from raytrain.models.base import Model, StarModel
 from raytrain.training.loop import Epoch, Job, Progress, fit
-from raytrain.training.metrics import paired_interval, predict
+from raytrain.training.metrics import medians, paired_interval, predict
 from raytrain.training.team import Team
 
 
@@ -36,10 +37,12 @@ class Trained:
         return cls.after(job, corpus, fit(job, corpus, Team(torch.device("cpu"))))
 
     @cached_property
+    def model(self) -> Model:
+        return self.job.restore(self.corpus, self.weights)
+
+    @cached_property
     def test_errors(self) -> np.ndarray:
-        return (
-            predict(self.job.restore(self.corpus, self.weights), self.corpus.test) - self.corpus.test.rating
-        )
+        return predict(self.model, self.corpus.test) - self.corpus.test.rating
 
     def test_table(self) -> pa.Table:
         """Each test row's prediction, with how many training ratings its user and its item have."""
@@ -65,6 +68,9 @@ class Trained:
     def metrics(self, baseline: "Trained") -> dict[str, Any]:
         """metrics.json. `vs_bias` is the test MSE less the baseline's, with a paired 95% interval."""
         metrics: dict[str, Any] = self.scores()
+        if isinstance(self.model, StarModel):
+            test = self.corpus.test
+            metrics["test_mae_median"] = float(np.abs(medians(self.model, test) - test.rating).mean())
         if self.job.model != BASELINE:
             gap = paired_interval(self.test_errors**2 - baseline.test_errors**2, self.corpus.test.user)
             metrics |= dict(zip(("vs_bias", "vs_bias_low", "vs_bias_high"), gap, strict=True))

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from raytrain.data.corpus import Rows
 from raytrain.models.base import Model
-from raytrain.ops.histories import Batch
-from raytrain.ops.tables import optimisers
+from raytrain.ops.averaging import WeightAverage
+from raytrain.ops.tables import dense_parameters, optimisers
 from raytrain.settings import Settings
 from raytrain.training.team import Team
 
@@ -22,19 +22,22 @@ class Step:
         self.parameters = list(model.parameters())
         self.optimisers = optimisers(model, settings.learning_rate, settings.weight_decay)
         self.model = team.wrap(model)
+        self.average = WeightAverage(dense_parameters(model) if model.averaged else [])
         rows = Rows(*(np.append(column, 0) for column in rows))
-        self.rows = Batch.of(rows, team.device)
+        self.rows = model.batch(rows)
         self.ratings_N = next(model.parameters()).new_tensor(rows.rating)
-        # Equation 13, in standard deviations. DDP averages over the team where a sum is wanted.
-        self.scale = team.size / (2 * settings.batch_size * model.facts.spread**2)
+        # DDP averages over the team where a sum is wanted.
+        self.scale = team.size / settings.batch_size
+        self.variance = model.facts.spread**2
         self.squared_error = torch.zeros((), dtype=torch.float64, device=team.device)
 
     def __call__(self, positions_B: Tensor) -> None:
-        errors_B = self.model(self.rows.take(positions_B)) - self.ratings_N[positions_B]
-        squared_error = (errors_B * (positions_B >= 0)).square().sum()
-        (squared_error * self.scale).backward()
+        losses = self.model(self.rows.take(positions_B), self.ratings_N[positions_B])
+        squared_error, loss = ((part_B * (positions_B >= 0)).sum() for part_B in losses)
+        (loss * self.scale).backward()
         for optimiser in self.optimisers:
             optimiser.step()
+        self.average.update()
         for parameter in self.parameters:
             parameter.grad = None
-        self.squared_error += squared_error.detach()
+        self.squared_error += squared_error.detach() * self.variance

@@ -67,7 +67,8 @@ def test_ddp_equals_one_process_on_the_union_of_the_ranks_rows(name, group, corp
     step = Step(model, corpus.train, task.settings, CPU)
     for batch in batches:
         step(torch.tensor(batch))
-    torch.testing.assert_close(safetensors.torch.load(weights), model.state_dict(), atol=1e-4, rtol=0)
+    with step.average.applied():
+        torch.testing.assert_close(safetensors.torch.load(weights), model.state_dict(), atol=1e-4, rtol=0)
     assert epoch.train_mse == pytest.approx(step.squared_error.item() / 131, rel=1e-4)
     # 19 rows divide among neither two nor three ranks, and each must count once.
     assert epoch.valid_mse == pytest.approx(

@@ -11,7 +11,7 @@ from raytrain.data import build
 from raytrain.data.tokens import RARE
 from raytrain.models import MODELS, model_class
 from raytrain.models.base import TextModel
-from raytrain.ops.histories import Batch, HistoryReader
+from raytrain.ops.histories import HistoryReader
 from tests.support import corpus_of, job, network, predictions, reviews, scrambled
 
 TEXT_MODELS = [name for name in MODELS if issubclass(model_class(name), TextModel)]
@@ -47,7 +47,7 @@ def change_from_rewriting_own_rows(name):
         model.load_state_dict(weights)
         rows = corpus.rows_for(*(pc.cast([frame[role][row]], "string") for role in ("user", "item")))
         torch.manual_seed(0)
-        return model(Batch.of(rows, torch.device("cpu"))).item()
+        return model(model.batch(rows)).item()
 
     changes = []
     # The latest rows, whose place in a full history goes to an older review, and some others.

@@ -5,7 +5,6 @@ import torch
 from raytrain.data.corpus import Rows
 from raytrain.models import MODELS, model_class, pointers
 from raytrain.models.base import TextModel
-from raytrain.ops.histories import Batch
 from tests.reference import REFERENCES
 from tests.reference.inputs import inputs
 from tests.support import corpus_of, job, reviews, scrambled
@@ -45,11 +44,12 @@ def test_outputs_and_gradients_match_the_reference(name, training, ragged, devic
     noise = pointers.gumbel_like(torch.empty(2, rows.size, task.settings.pointers, task.settings.max_reviews))
     monkeypatch.setattr(pointers, "gumbel_like", lambda scores: noise.to(scores))
 
+    constants = model.state_dict()
     score = REFERENCES[name](
-        weights, inputs(corpus, rows, task.settings), noise if training else None, task.settings
+        constants | weights, inputs(corpus, rows, task.settings), noise if training else None, task.settings
     )
     expected = corpus.facts.mean + corpus.facts.spread * score
-    actual = model.to(device)(Batch.of(rows, device)).cpu()
+    actual = model.to(device)(model.batch(rows)).cpu()
     torch.testing.assert_close(actual, expected)
 
     if training:

@@ -1,0 +1,101 @@
+"""MPCAR+: MPCAR's pointers over the text, and statistics of the ratings, to a distribution over the stars.
+
+Shapes: N training rows, B batch, X statistics, W words of the batch, D word features, F review features,
+H hidden units, V levels.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from raytrain.data.corpus import Corpus, Rows
+from raytrain.data.tokens import RARE
+from raytrain.models.base import Losses, StarModel, TextModel
+from raytrain.models.folds import LeftOutStatistics
+from raytrain.models.pointers import ReviewPointers, WordCoAttention, review_vectors
+from raytrain.models.stars import MAX_LEVELS, LinearPrior, Standardiser, level_shares, rating_levels
+from raytrain.models.statistics import STATISTICS
+from raytrain.ops.histories import Batch
+from raytrain.settings import Settings
+
+HIDDEN = 64
+LIKELIHOOD_WEIGHT = 0.5
+TEXT_WEIGHT = 0.1
+
+
+class MpcarPlus(TextModel, StarModel):
+    uses = TextModel.uses | {"pointers", "pointer_noise"}
+    defaults: ClassVar[dict[str, Any]] = {"learning_rate": 0.002, "weight_decay": 0.0001}
+    averaged = True
+
+    # Always MAX_LEVELS long, the last one repeated, so that no shape depends on the rows.
+    levels_V: Tensor
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.statistics = LeftOutStatistics(corpus)
+        self.register_buffer("levels_V", torch.zeros(MAX_LEVELS, dtype=torch.float64))
+        self.standardise = Standardiser()
+        self.prior = LinearPrior()
+        self.from_statistics = nn.Linear(STATISTICS, HIDDEN)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.correct = nn.Linear(HIDDEN, MAX_LEVELS)
+        nn.init.zeros_(self.correct.weight)
+        nn.init.zeros_(self.correct.bias)
+        self.reads = len(corpus.words) > RARE + 1
+        if self.reads:
+            self.point = ReviewPointers(settings)
+            self.attend = WordCoAttention(settings)
+            self.from_text = nn.Linear(2 * settings.pointers * settings.word_dim, HIDDEN, bias=False)
+        else:
+            self.words.requires_grad_(False)
+
+    def start(self, corpus: Corpus) -> None:
+        rows = corpus.train
+        levels = rating_levels(rows.rating)
+        self.levels_V = torch.from_numpy(np.pad(levels, (0, MAX_LEVELS - len(levels)), "edge"))
+        statistics_NX = torch.from_numpy(self.statistics(rows))
+        self.standardise.fit(statistics_NX)
+        scores_N = self._scores(torch.tensor(rows.rating))
+        self.prior.fit(self.standardise(statistics_NX), scores_N, self._scores(self.levels_V))
+
+    def batch(self, rows: Rows) -> Batch:
+        batch = super().batch(rows)
+        return batch._replace(features_BX=torch.from_numpy(self.statistics(rows)).to(batch.user_B.device))
+
+    def logits(self, batch: Batch) -> Tensor:
+        statistics_BX = self.standardise(batch.features_BX)
+        hidden_BH = self.from_statistics(statistics_BX)
+        if self.reads:
+            hidden_BH = hidden_BH + TEXT_WEIGHT * self.from_text(self.dropout(self._read(batch)))
+        return self.prior(statistics_BX) + self.correct(self.dropout(F.silu(hidden_BH)))
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.logits(batch).softmax(1) @ self._scores(self.levels_V)
+
+    def losses(self, batch: Batch, ratings_B: Tensor) -> Losses:
+        """The squared error trains the mean alone, so the likelihood is added to train the shape."""
+        logits_BV, levels_V, scores_B = self.logits(batch), *map(self._scores, (self.levels_V, ratings_B))
+        squares_B = (logits_BV.softmax(1) @ levels_V - scores_B).square()
+        surprise_B = F.cross_entropy(logits_BV, level_shares(scores_B, levels_V), reduction="none")
+        return Losses(squares_B, squares_B / 2 + LIKELIHOOD_WEIGHT * surprise_B)
+
+    @property
+    def levels(self) -> np.ndarray:
+        return np.unique(self.levels_V.cpu().numpy())
+
+    def distribution(self, batch: Batch) -> Tensor:
+        return self.logits(batch)[:, : len(self.levels)].softmax(1)
+
+    def _read(self, batch: Batch) -> Tensor:
+        """The pointers' outputs for the user and then the item: [B, F]."""
+        histories = self.reader(batch)
+        words_WD = self.words(histories.words_W)
+        pointers = self.point(histories, review_vectors(histories, words_WD))
+        return self.attend(pointers, words_WD).transpose(0, 1).flatten(1)
+
+    def _scores(self, ratings: Tensor) -> Tensor:
+        return ((ratings - self.facts.mean) / self.facts.spread).to(self.correct.weight.dtype)
