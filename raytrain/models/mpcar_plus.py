@@ -23,7 +23,6 @@ from raytrain.settings import Settings
 
 HIDDEN = 64
 LIKELIHOOD_WEIGHT = 0.5
-TEXT_WEIGHT = 0.1
 
 
 class MpcarPlus(TextModel, StarModel):
@@ -70,7 +69,7 @@ class MpcarPlus(TextModel, StarModel):
         statistics_BX = self.standardise(batch.features_BX)
         hidden_BH = self.from_statistics(statistics_BX)
         if self.reads:
-            hidden_BH = hidden_BH + TEXT_WEIGHT * self.from_text(self.dropout(self._read(batch)))
+            hidden_BH = hidden_BH + self.from_text(self.dropout(self._read(batch)))
         return self.prior(statistics_BX) + self.correct(self.dropout(F.silu(hidden_BH)))
 
     def score(self, batch: Batch) -> Tensor:

@@ -91,3 +91,8 @@ def test_the_check_notices_a_row_that_reads_its_own_review(name, monkeypatch):
         HistoryReader, "reviews", lambda self, b: guarded(self, b._replace(review_B=b.review_B * 0))
     )
     assert change_from_rewriting_own_rows(name) > 1e-3
+
+
+@pytest.mark.usefixtures("statistics_of_own_rating")
+def test_the_check_notices_statistics_that_hold_a_rows_own_rating():
+    assert change_from_rewriting_own_rows("mpcar-plus") > 1e-3

@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import torch
 
+from raytrain.data.corpus import Corpus, Rows
+
 
 class Inputs(NamedTuple):
     ids: torch.Tensor  # [2, batch] rows of the ID table, 0 for anyone not in training
     reviews: torch.Tensor  # [2, batch, reviews, words] tokens, 0 for padding
+    corpus: Corpus
+    rows: Rows
 
 
 def history(corpus, owner, hidden, max_reviews):
@@ -34,4 +38,4 @@ def inputs(corpus, rows, settings):
         )
     users = [user if user <= facts.known_users else 0 for user in rows.user]
     items = [facts.known_users + item if 0 < item <= facts.known_items else 0 for item in rows.item]
-    return Inputs(torch.tensor([users, items]).long(), torch.tensor(reviews))
+    return Inputs(torch.tensor([users, items]).long(), torch.tensor(reviews), corpus, rows)

@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import torch
+
+from raytrain.data.corpus import Rows
+from raytrain.models.folds import LeftOutStatistics
+from raytrain.models.stars import MAX_LEVELS, level_shares
+from raytrain.training.metrics import medians, predict, probabilities, squared_errors
+from tests.support import corpus_of, job, network, reviews, trained
+
+NAME = "mpcar-plus"
+
+
+def ratings(rows=2000):
+    return reviews(rows).drop(columns="text")
+
+
+def shuffled(frame):
+    return frame.assign(rating=np.random.default_rng(0).permutation(frame.rating))
+
+
+def rescaled(frame, scale):
+    jitter = np.random.default_rng(0).random(len(frame))
+    scales = {
+        "stars": frame.rating,
+        "half stars": frame.rating - (jitter < 0.3) / 2,
+        "one to ten": 2 * frame.rating - (jitter < 0.5),
+        "continuous": np.exp(frame.rating + jitter) - 50,
+        "likes": (frame.rating == 5) * 1.0,
+        "constant": 3.0,
+    }
+    return frame.assign(rating=scales[scale])
+
+
+@pytest.mark.parametrize("scale", ["stars", "half stars", "one to ten", "continuous", "likes", "constant"])
+def test_on_any_scale_it_predicts_its_distributions_mean_and_keeps_up_with_bias(scale):
+    corpus = corpus_of(rescaled(ratings(), scale))
+    done = trained(NAME, corpus, epochs=3)
+    levels, shares = done.model.levels, probabilities(done.model, corpus.test)
+    assert len(levels) == min(len(set(corpus.train.rating)), MAX_LEVELS)
+    assert (levels[0], levels[-1]) == (corpus.facts.lowest, corpus.facts.highest)
+    np.testing.assert_allclose(shares.sum(1), 1, atol=1e-5)
+    np.testing.assert_allclose(shares @ levels, predict(done.model, corpus.test), atol=1e-3)
+    assert done.scores()["test_mse"] <= 1.03 * trained("bias", corpus).scores()["test_mse"]
+
+
+def test_a_rating_is_shared_between_the_levels_around_it():
+    shares = level_shares(torch.tensor([1, 1.25, 2, 3.5, 4]), torch.tensor([1.0, 2, 4, 4]))
+    expected = [[1, 0, 0, 0], [0.75, 0.25, 0, 0], [0, 1, 0, 0], [0, 0.25, 0.75, 0], [0, 0, 1, 0]]
+    assert shares.tolist() == expected
+
+
+def test_the_probabilities_are_calibrated_and_their_median_is_reported():
+    corpus = corpus_of(ratings(4000))
+    done, test = trained(NAME, corpus, epochs=3), corpus.test
+    observed = (corpus.train.rating[:, None] == done.model.levels).mean(0)
+    np.testing.assert_allclose(probabilities(done.model, corpus.train).mean(0), observed, atol=0.02)
+    metrics = done.metrics(trained("bias", corpus))
+    assert metrics["test_mae_median"] == np.abs(medians(done.model, test) - test.rating).mean()
+    assert metrics["test_mae_median"] < metrics["test_mae"]
+
+
+def training_error_ratio_on_shuffled_ratings(monkeypatch):
+    """The last epoch's training error, over that of the same model without the statistics."""
+    corpus = corpus_of(shuffled(ratings(4000)))
+    with_them = trained(NAME, corpus, epochs=8, patience=8).epochs[-1].train_mse
+    real = LeftOutStatistics.__call__
+    monkeypatch.setattr(LeftOutStatistics, "__call__", lambda self, rows: np.zeros_like(real(self, rows)))
+    return with_them / trained(NAME, corpus, epochs=8, patience=8).epochs[-1].train_mse
+
+
+def test_the_statistics_cannot_fit_shuffled_ratings(monkeypatch):
+    assert training_error_ratio_on_shuffled_ratings(monkeypatch) > 0.95
+
+
+@pytest.mark.usefixtures("statistics_of_own_rating")
+def test_the_check_notices_statistics_that_can(monkeypatch):
+    assert training_error_ratio_on_shuffled_ratings(monkeypatch) < 0.8
+
+
+def test_with_no_text_it_has_nothing_to_read_it_with():
+    model = job(NAME).build(corpus_of(ratings(400)))
+    layers = {name.split(".")[0] for name, weight in model.named_parameters() if weight.requires_grad}
+    assert layers == {"from_statistics", "correct"}
+
+
+def test_five_ratings_from_an_unseen_user_help_with_no_retraining():
+    frame = ratings(6000)
+    sizes = frame.user.value_counts()
+    newcomers = frame[frame.user.isin(sizes.index[sizes >= 8][::3])]
+    corpus = corpus_of(frame.drop(newcomers.index))
+    done = trained(NAME, corpus, epochs=3)
+
+    users = pa.concat_arrays([corpus.users, pa.array(list(newcomers.user.unique()), pa.string())])
+    grown = replace(corpus, users=users)
+    rows = grown.rows_for(pa.array(newcomers.user), pa.array(newcomers["item"]))
+    rows = rows._replace(rating=newcomers.rating.to_numpy()).take(rows.item > 0)
+    given = pd.Series(rows.user).groupby(rows.user).cumcount().to_numpy() < 5
+    told = replace(grown, train=Rows(*map(np.concatenate, zip(corpus.train, rows.take(given), strict=True))))
+    before, after = (
+        squared_errors(done.job.restore(known, done.weights), rows.take(~given)).mean()
+        for known in (grown, told)
+    )
+    assert after < 0.92 * before
+
+
+def test_a_stranger_is_taken_for_an_average_user():
+    corpus = corpus_of(ratings())
+    strangers = corpus.test._replace(user=0 * corpus.test.user)
+    ours, bias = (squared_errors(network(name, corpus, epochs=3), strangers) for name in (NAME, "bias"))
+    assert ours.mean() < 1.03 * bias.mean()

@@ -1,0 +1,21 @@
+"""mpcar-plus, plainly. `w` holds the fast model's weights and fitted constants by name."""
+
+import torch
+import torch.nn.functional as F
+
+from tests.reference.mpcar import co_attention, dense
+from tests.reference.statistics import statistics
+
+
+def mpcar_plus(w, inputs, noise, settings):
+    low, high, mean, spread = (w[f"standardise.{name}_X"] for name in ("low", "high", "mean", "spread"))
+    x = torch.tensor(statistics(inputs.corpus, inputs.rows)).double()
+    x = torch.where(x.isnan(), 0, (x.clamp(low, high) - mean) / spread)
+
+    (user, item), _ = co_attention(w, inputs.reviews, noise)
+    hidden = F.silu(dense(w, "from_statistics", x) + torch.cat([user, item], 1) @ w["from_text.weight"].T)
+    prior = w["prior.logits_V"] + torch.outer(x @ w["prior.weights_X"], w["prior.slopes_V"])
+
+    levels, facts = torch.tensor(inputs.corpus.train.rating).unique(), inputs.corpus.facts
+    stars = (prior + dense(w, "correct", hidden))[:, : len(levels)].softmax(1)
+    return (stars @ levels - facts.mean) / facts.spread
