@@ -23,6 +23,7 @@ from raytrain.settings import Settings
 
 HIDDEN = 64
 LIKELIHOOD_WEIGHT = 0.5
+PRIOR_ROWS = 500_000  # more would cost memory and change little; a corpus is in random order
 
 
 class MpcarPlus(TextModel, StarModel):
@@ -53,8 +54,7 @@ class MpcarPlus(TextModel, StarModel):
             self.words.requires_grad_(False)
 
     def start(self, corpus: Corpus) -> None:
-        rows = corpus.train
-        levels = rating_levels(rows.rating)
+        rows, levels = corpus.train.take(slice(PRIOR_ROWS)), rating_levels(corpus.train.rating)
         self.levels_V = torch.from_numpy(np.pad(levels, (0, MAX_LEVELS - len(levels)), "edge"))
         statistics_NX = torch.from_numpy(self.statistics(rows))
         self.standardise.fit(statistics_NX)
