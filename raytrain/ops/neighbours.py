@@ -49,19 +49,12 @@ def _span(offsets: ndarray, owner: int) -> range:
 
 
 @kernel
-def _add(total: ndarray, values: ndarray, weight: float) -> None:
-    for v in range(len(values)):
-        total[v] += weight * values[v]
-    total[-1] += weight
-
-
-@kernel
 def _meet(owner: int, own: Links, paths: Links, shared_O3: ndarray, met: ndarray) -> ndarray:
     """The owner's neighbours. For each, it sums the partners in common, their rarity and the discord."""
     found = 0
     for out in _span(own.offsets, owner):
         partner = own.partner[out]
-        rarity = (1 + paths.offsets[partner + 1] - paths.offsets[partner]) ** -0.5
+        rarity = 1 / np.sqrt(1 + paths.offsets[partner + 1] - paths.offsets[partner])
         for back in _span(paths.offsets, partner):
             other = paths.partner[back]
             if other == owner:
@@ -96,15 +89,23 @@ def _sum(
             out_BT[b] = out_BT[previous]
         else:
             for other in neighbours:
-                shared_O3[other] = 0
+                shared_O3[other, 0] = shared_O3[other, 1] = shared_O3[other, 2] = 0
             neighbours = _meet(owner, own, paths, shared_O3, met)
             for other in neighbours:
-                _add(out_BT[b], traits_OT[other], KINSHIP * shared_O3[other, 1] ** 2 / (size_O[other] + 3))
+                weight = KINSHIP * shared_O3[other, 1] ** 2 / (size_O[other] + 3)
+                for t in range(traits_OT.shape[1]):
+                    out_BT[b, t] += weight * traits_OT[other, t]
+                out_BT[b, -1] += weight
         previous = b
         for rating in _span(partners.offsets, partner_B[b]):
             other = partners.partner[rating]
-            common, rarity, discord = shared_O3[other]
-            if common:
-                values, sizes = partners.values[rating], size_O[owner] * size_O[other]
-                _add(out_B2V[b, 0], values, CO_OCCURRENCE * rarity**2 / sizes)
-                _add(out_B2V[b, 1], values, AGREEMENT * common**2 / (sizes**0.5 * (discord + 2)))
+            common, rarity, discord = shared_O3[other, 0], shared_O3[other, 1], shared_O3[other, 2]
+            if not common:
+                continue
+            sizes = size_O[owner] * size_O[other]
+            co_occurrence = CO_OCCURRENCE * rarity**2 / sizes
+            agreement = AGREEMENT * common**2 / (np.sqrt(sizes) * (discord + 2))
+            for kind, weight in enumerate((co_occurrence, agreement)):
+                for v in range(partners.values.shape[1]):
+                    out_B2V[b, kind, v] += weight * partners.values[rating, v]
+                out_B2V[b, kind, -1] += weight
