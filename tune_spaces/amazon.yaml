@@ -10,6 +10,6 @@ data:
   - Baby
   - Digital_Music
   - Pet_Supplies
-models: [mf, deepconn, d-att, narre, mpcn, mpcar]
+models: [mf, deepconn, d-att, narre, mpcn, mpcar, mpcar-plus]
 settings:
   word_vectors: glove.6B.50d

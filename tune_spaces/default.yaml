@@ -1,5 +1,5 @@
 # What a sweep does where neither its flags nor its own config say otherwise.
-models: [mf, mpcar]
+models: [mf, mpcar, mpcar-plus]
 trials: 20
 
 # A list is a choice; low and high are a range. A model is searched only over the settings that it uses.

@@ -99,6 +99,10 @@ class Corpus:
     def all_rows(self) -> Rows:
         return Rows(*map(np.concatenate, zip(self.train, self.valid, self.test, strict=True)))
 
+    def readable_rows(self) -> Rows:
+        """The rows that users' histories are made of. Only the users split has held-out ones among them."""
+        return self.all_rows() if self.facts.settings.split == "users" else self.train
+
     def save(self, folder: Path) -> None:
         write_manifest(folder / "corpus.json", self.facts.model_dump())
         for split in SPLITS:

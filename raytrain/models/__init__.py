@@ -22,6 +22,7 @@ MODELS = {
     "mpcn": "mpcn.Mpcn",
     "mpcar-rg": "mpcar.MpcarWithoutGate",
     "mpcar": "mpcar.Mpcar",
+    "mpcar-plus": "mpcar_plus.MpcarPlus",
 }
 BASELINE = "bias"
 

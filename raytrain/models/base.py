@@ -1,11 +1,12 @@
 """What every model is to the rest of the program."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Rows
 from raytrain.ops.histories import Batch, HistoryReader
 from raytrain.ops.tables import Table
 from raytrain.settings import Settings
@@ -23,6 +24,13 @@ LOOP_SETTINGS = SPLIT_SETTINGS | {
 TEXT_SETTINGS = {"max_reviews", "max_words", "shuffle_reviews", "word_dim", "word_vectors", "freeze_words"}
 
 
+class Losses(NamedTuple):
+    """Of each row, in standard deviations."""
+
+    squared_error_B: Tensor
+    loss_B: Tensor
+
+
 class Model(nn.Module):
     """Predicts a rating as the training mean plus `score` standard deviations, so any scale trains alike."""
 
@@ -30,15 +38,34 @@ class Model(nn.Module):
     uses: ClassVar[frozenset[str]] = LOOP_SETTINGS
     # Its own defaults, where they are better than the common ones.
     defaults: ClassVar[Mapping[str, Any]] = {}
+    # Whether it is scored and saved with a running average of its weights, other than its tables.
+    averaged: ClassVar[bool] = False
+    # Whether it learns about a user or an item from their history, and not only from a trained ID.
+    reads_histories: ClassVar[bool] = False
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__()
         self.facts = corpus.facts
 
+    def start(self, corpus: Corpus) -> None:
+        """Fits any constants before training. A restored model has them from its weights instead."""
+
+    def batch(self, rows: Rows) -> Batch:
+        """The rows as this model reads them, on its device. Work that needs no weights is done here, once."""
+        return Batch.of(rows, next(self.parameters()).device)
+
     def score(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, batch: Batch) -> Tensor:
+    def losses(self, batch: Batch, ratings_B: Tensor) -> Losses:
+        """Equation 13."""
+        squares_B = (self.score(batch) - (ratings_B - self.facts.mean) / self.facts.spread).square()
+        return Losses(squares_B, squares_B / 2)
+
+    def forward(self, batch: Batch, ratings_B: Tensor | None = None) -> Tensor | Losses:
+        """The predictions or, given the true ratings, their losses: DDP sees only what passes here."""
+        if ratings_B is not None:
+            return self.losses(batch, ratings_B)
         return self.facts.mean + self.facts.spread * self.score(batch)
 
 
@@ -47,8 +74,26 @@ class SolvedModel(Model):
 
     uses: ClassVar[frozenset[str]] = SPLIT_SETTINGS
 
-    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
-        """Sets the weights from the training rows. `valid_mse` scores the weights as they stand."""
+    choice: Tensor  # its few settings that are chosen on validation
+
+    def solve(self, corpus: Corpus) -> None:
+        """Sets the weights from the training rows and `choice`."""
+
+    def choose(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+        """Solves it with the best `choice`. `valid_mse` scores the weights as they stand."""
+        raise NotImplementedError
+
+
+class StarModel(Model):
+    """A model whose prediction is the mean of a distribution over rating levels."""
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The levels, lowest first, on the ratings' own scale."""
+        raise NotImplementedError
+
+    def distribution(self, batch: Batch) -> Tensor:
+        """Each row's probability of each level."""
         raise NotImplementedError
 
 
@@ -56,6 +101,7 @@ class TextModel(Model):
     """A model that reads the user's and the item's reviews."""
 
     uses = LOOP_SETTINGS | TEXT_SETTINGS | {"dropout"}
+    reads_histories = True
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
@@ -65,3 +111,17 @@ class TextModel(Model):
             pretrained = self.words.weight.new_tensor(corpus.vectors)
             self.words.weight.data = pretrained.where(pretrained.any(1, keepdim=True), self.words.weight.data)
         self.words.requires_grad_(not settings.freeze_words)
+
+
+class TowerModel(TextModel):
+    """A text model that reads each side without regard to the other, so that evaluation reads each once."""
+
+    def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def join(self, batch: Batch, user_BF: Tensor, item_BF: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def score(self, batch: Batch) -> Tensor:
+        sides = enumerate(self.reader.reviews(batch))
+        return self.join(batch, *(self.encode(side, batch, reviews_BR) for side, reviews_BR in sides))

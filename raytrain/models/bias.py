@@ -22,27 +22,41 @@ class Bias(SolvedModel):
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
         self.ids = IdEmbedding(corpus.facts, width=1, scale=0)
+        self.register_buffer("choice", torch.zeros(2, dtype=torch.float64))  # the two strengths
 
     def score(self, batch: Batch) -> Tensor:
         return self.ids(batch).sum(0)[:, 0]
 
-    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+    def solve(self, corpus: Corpus) -> None:
+        self._solver(corpus)(*self.choice.tolist())
+
+    def choose(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+        solve = self._solver(corpus)
+
+        @cache
+        def error(user_strength: float, item_strength: float) -> float:
+            solve(user_strength, item_strength)
+            return valid_mse()
+
+        # The two strengths barely interact, so each is chosen with the other held.
+        user = item = STRENGTHS[4]
+        for _ in range(2):
+            user = min(STRENGTHS, key=lambda strength: error(strength, item))
+            item = min(STRENGTHS, key=lambda strength: error(user, strength))
+        solve(user, item)
+
+    def _solver(self, corpus: Corpus) -> Callable[[float, float], None]:
         rows, facts = corpus.train, self.facts
         columns = np.column_stack([rows.user, facts.known_users + rows.item]).ravel()
         design = sparse.csr_array((np.ones(len(columns)), columns, np.arange(0, len(columns) + 1, 2)))
         gram, totals = (design.T @ design).tocsr(), design.T @ ((rows.rating - facts.mean) / facts.spread)
 
-        def fit(user_strength: int, item_strength: int) -> float:
-            ridge = np.repeat([user_strength, item_strength], [1 + facts.known_users, facts.known_items])
-            system = gram + sparse.diags_array(ridge.astype(float))
+        def solve(user_strength: float, item_strength: float) -> None:
+            self.choice = torch.tensor([user_strength, item_strength], dtype=torch.float64)
+            system = gram + sparse.diags_array(
+                self.choice.numpy().repeat([1 + facts.known_users, facts.known_items])
+            )
             biases, _ = cg(system, totals, rtol=1e-7, M=sparse.diags_array(1 / system.diagonal()))
             self.ids.table.weight.data.copy_(torch.from_numpy(biases)[:, None])
-            return valid_mse()
 
-        # The two strengths barely interact, so each is chosen with the other held.
-        error = cache(fit)
-        user = item = STRENGTHS[4]
-        for _ in range(2):
-            user = min(STRENGTHS, key=lambda strength: error(strength, item))
-            item = min(STRENGTHS, key=lambda strength: error(user, strength))
-        fit(user, item)
+        return solve

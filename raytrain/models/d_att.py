@@ -7,12 +7,11 @@ D word features, F features.
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import TextModel
-from raytrain.ops.histories import Batch
+from raytrain.models.base import TowerModel
+from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.windows import window_maxima, window_scores
 from raytrain.settings import Settings
 
@@ -55,26 +54,23 @@ class Tower(nn.Module):
         self.hidden = nn.Linear((1 + len(GLOBAL_WIDTHS)) * settings.filters, settings.filters)
         self.out = nn.Linear(settings.filters, settings.filters)
 
-    def forward(self, words_WD: Tensor, tokens_UL: Tensor, slots_B: Tensor) -> Tensor:
+    def forward(self, documents: Texts, words_WD: Tensor) -> Tensor:
+        tokens_UL = documents.tokens_UL
         features_UF = torch.cat([self.near(words_WD, tokens_UL), self.far(words_WD, tokens_UL)], dim=1)
-        return self.out(self.dropout(self.hidden(self.dropout(F.embedding(slots_B, features_UF))).relu()))
+        return self.out(self.dropout(self.hidden(self.dropout(documents.placed(features_UF))).relu()))
 
 
-class DualAttention(TextModel):
-    uses = TextModel.uses | {"document_words", "filters"}
+class DualAttention(TowerModel):
+    uses = TowerModel.uses | {"document_words", "filters"}
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
         self.document_words = settings.document_words
         self.towers = nn.ModuleList([Tower(settings), Tower(settings)])
 
-    def score(self, batch: Batch) -> Tensor:
-        documents = (
-            self.reader.documents(reviews_BR, self.document_words)
-            for reviews_BR in self.reader.reviews(batch)
-        )
-        user_BF, item_BF = (
-            tower(self.words(texts.words_W), texts.tokens_UL, texts.slots)
-            for tower, texts in zip(self.towers, documents, strict=True)
-        )
+    def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
+        documents = self.reader.documents(reviews_BR, self.document_words)
+        return self.towers[side](documents, self.words(documents.words_W))
+
+    def join(self, batch: Batch, user_BF: Tensor, item_BF: Tensor) -> Tensor:
         return (user_BF * item_BF).sum(1)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import TextModel
+from raytrain.models.base import TowerModel
 from raytrain.models.layers import FactorisationMachine
 from raytrain.models.towers import IdTower, tower
 from raytrain.ops.histories import Batch
@@ -29,9 +29,9 @@ class DotProductHead(nn.Module):
         return self.linear(features_BF)[:, 0] + (user_BF * item_BF).mean(1)
 
 
-class DeepConn(TextModel):
+class DeepConn(TowerModel):
     uses = (
-        TextModel.uses
+        TowerModel.uses
         | {"document_words", "filters", "filter_width", "stride"}
         | {"user_tower", "item_tower", "tower_size"}
     )
@@ -53,17 +53,17 @@ class DeepConn(TextModel):
         self.dropout = nn.Dropout(settings.dropout)
         self.head = self.head_class(2 * settings.tower_size)
 
-    def score(self, batch: Batch) -> Tensor:
-        sides = []
-        for side, reviews_BR in enumerate(self.reader.reviews(batch)):
-            if isinstance(self.towers[side], IdTower):
-                features_BF = self.towers[side](batch[side])
-            else:
-                features_BF = self.towers[side](
-                    self.reader.documents(reviews_BR, self.document_words), self.words
-                )
-            sides.append(self.dense[side](self.dropout(features_BF)).relu())
-        return self.head(self.dropout(torch.cat(sides, dim=1)))
+    def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
+        if isinstance(self.towers[side], IdTower):
+            features_BF = self.towers[side](batch[side])
+        else:
+            features_BF = self.towers[side](
+                self.reader.documents(reviews_BR, self.document_words), self.words
+            )
+        return self.dense[side](self.dropout(features_BF)).relu()
+
+    def join(self, batch: Batch, user_BF: Tensor, item_BF: Tensor) -> Tensor:
+        return self.head(self.dropout(torch.cat([user_BF, item_BF], dim=1)))
 
 
 class DeepConnDot(DeepConn):

@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus, Rows
+from raytrain.data.corpus import Corpus
 from raytrain.models.base import SolvedModel
 from raytrain.ops.histories import Batch
 from raytrain.settings import Settings
@@ -20,14 +20,16 @@ SHRINKAGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 
 
 class ItemKnn(SolvedModel):
+    reads_histories = True
+
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
-        self.shrinkage = nn.Parameter(torch.ones(()), requires_grad=False)
+        self.choice = nn.Parameter(torch.ones(()), requires_grad=False)  # the shrinkage
         rows, shape = corpus.train, (len(corpus.users), len(corpus.items))
         self.ratings_UI = sparse.csr_array((rows.rating, (rows.user, rows.item)), shape)
         self.ratings_IU = self.ratings_UI.T.tocsr()
         self.norms_I = _norms(self.ratings_IU)
-        self.own: Rows = corpus.all_rows() if corpus.facts.settings.split == "users" else rows
+        self.own = corpus.readable_rows()
         self.own_UI = sparse.csr_array((np.arange(self.own.size), (self.own.user, self.own.item)), shape)
 
     def score(self, batch: Batch) -> Tensor:
@@ -46,14 +48,14 @@ class ItemKnn(SolvedModel):
         total_B, weight_B = (
             np.bincount(pair, values, len(user_B)) for values in (cosines * deviations, cosines)
         )
-        return self.shrinkage.new_tensor(total_B) / (self.shrinkage.new_tensor(weight_B) + self.shrinkage)
+        return self.choice.new_tensor(total_B) / (self.choice.new_tensor(weight_B) + self.choice)
 
-    def solve(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+    def choose(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
         def error(shrinkage: float) -> float:
-            self.shrinkage.fill_(shrinkage)
+            self.choice.fill_(shrinkage)
             return valid_mse()
 
-        self.shrinkage.fill_(min(SHRINKAGES, key=error))
+        self.choice.fill_(min(SHRINKAGES, key=error))
 
 
 def _norms(rows: sparse.csr_array) -> np.ndarray:

@@ -4,7 +4,6 @@ Shapes: S sides (user, item), B batch, U reviews of the batch, W words of the ba
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
@@ -32,7 +31,7 @@ class Mpcn(TextModel):
         words_WD = self.words(histories.words_W)
         reviews_UD = review_vectors(histories, words_WD)
         # The constant brings the sum to the size of the pointers' outputs.
-        total_SBD = F.embedding(histories.slots, reviews_UD).sum(2) / self.max_reviews
+        total_SBD = histories.placed(reviews_UD).sum(2) / self.max_reviews
         joined = torch.cat([self.attend(self.point(histories, reviews_UD), words_WD), total_SBD], dim=2)
         user_BD, item_BD = self.dropout(self.dense(joined).relu())
         return self.machine(torch.cat([user_BD, item_BD], dim=1))

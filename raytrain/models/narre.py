@@ -7,11 +7,10 @@ F filters, A attention features, K factors.
 from typing import Any, ClassVar
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import TextModel
+from raytrain.models.base import TowerModel
 from raytrain.models.layers import MASKED, IdEmbedding
 from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.windows import window_maxima
@@ -35,16 +34,16 @@ class ReviewAttention(nn.Module):
         """Each review's weight [B, R] and features [B, R, F]."""
         features_UF = window_maxima(self.conv, words_WD, reviews.tokens_UL).relu()
         scores_U1 = self.usefulness((self.from_review(features_UF) + party_UA).relu())
-        scores_BR = F.embedding(reviews.slots, scores_U1)[..., 0].masked_fill(~reviews.present, MASKED)
-        return scores_BR.softmax(1), F.embedding(reviews.slots, features_UF)
+        scores_BR = reviews.placed(scores_U1)[..., 0].masked_fill(~reviews.present, MASKED)
+        return scores_BR.softmax(1), reviews.placed(features_UF)
 
     def forward(self, reviews: Texts, words_WD: Tensor, party_UA: Tensor) -> Tensor:
         weights_BR, features_BRF = self.attention(reviews, words_WD, party_UA)
         return self.out(self.dropout((weights_BR[..., None] * features_BRF).sum(1)))
 
 
-class Narre(TextModel):
-    uses = TextModel.uses | {"filters", "filter_width", "factors"}
+class Narre(TowerModel):
+    uses = TowerModel.uses | {"filters", "filter_width", "factors"}
     defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
     party_SN: Tensor
 
@@ -62,13 +61,19 @@ class Narre(TextModel):
             "party_SN", self.parties.rows(torch.tensor(user), torch.tensor(item)).flip(0), persistent=False
         )
 
-    def score(self, batch: Batch) -> Tensor:
-        ids_SBK, sides = self.ids(batch), []
-        for side, reviews_BR in enumerate(self.reader.reviews(batch)):
-            reviews = self.reader(reviews_BR)
-            party_UA = self.parties.table(self.party_SN[side, reviews.reviews_U])
-            sides.append(
-                ids_SBK[side, :, 1:] + self.sides[side](reviews, self.words(reviews.words_W), party_UA)
-            )
+    def inputs(self, side: int, reviews_BR: Tensor) -> tuple[Texts, Tensor, Tensor]:
+        reviews = self.reader(reviews_BR)
+        return (
+            reviews,
+            self.words(reviews.words_W),
+            self.parties.table(self.party_SN[side, reviews.reviews_U]),
+        )
+
+    def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
+        return self.sides[side](*self.inputs(side, reviews_BR))
+
+    def join(self, batch: Batch, user_BF: Tensor, item_BF: Tensor) -> Tensor:
+        user_BK, item_BK = self.ids(batch)
+        product_BK = (user_BK[:, 1:] + user_BF) * (item_BK[:, 1:] + item_BF)
         # Tripled, so that the biases are learned before the text overfits.
-        return 3 * ids_SBK[..., 0].sum(0) + self.head(self.dropout(sides[0] * sides[1]))[:, 0]
+        return 3 * (user_BK[:, 0] + item_BK[:, 0]) + self.head(self.dropout(product_BK))[:, 0]

@@ -1,15 +1,15 @@
 """Multi-pointer co-attention over reviews and their words: equations 1 to 8 of the MPCAR paper.
 
-Shapes: S sides (user, item), B batch, P pointers, R reviews a history (Q on the other side), U reviews of
+Shapes: S sides (user, item), B batch, P pointers, R reviews a history, U reviews of
 the batch, L words a review, W words of the batch, D word features.
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain.models.layers import MASKED
 from raytrain.ops.histories import Texts
+from raytrain.ops.matching import best_matches
 from raytrain.ops.words import Pointers, Words
 from raytrain.settings import Settings
 
@@ -46,21 +46,14 @@ class ReviewPointers(nn.Module):
     def forward(self, histories: Texts, reviews_UD: Tensor) -> Pointers:
         opening_UD, content_UD = self.gate(reviews_UD).chunk(2, dim=1)
         features_UD = self.project(opening_UD.sigmoid() * content_UD.tanh()).relu()
-        user_BRD, item_BQD = F.embedding(histories.slots, features_UD)
-        affinity_BPRQ = torch.einsum("brd,pde,bqe->bprq", user_BRD, self.affinity, item_BQD)
-
-        absent_SB1R = ~histories.present[:, :, None]
-        affinity_BPRQ = affinity_BPRQ.masked_fill(absent_SB1R[0, ..., None] | absent_SB1R[1, :, None], MASKED)
-        scores_SBPR = torch.stack([affinity_BPRQ.max(3).values, affinity_BPRQ.max(2).values])
-        # With nothing to match on the other side, all of a side's reviews are equally good.
-        scores_SBPR = scores_SBPR.masked_fill(absent_SB1R.flip(0)[..., :1], 0)
+        scores_SBPR = best_matches(histories, features_UD, self.affinity)
         if self.training:
             scores_SBPR = scores_SBPR + self.noise * gumbel_like(scores_SBPR)
-        scores_SBPR = scores_SBPR.masked_fill(absent_SB1R, MASKED)
+        scores_SBPR = scores_SBPR.masked_fill(~histories.present[:, :, None], MASKED)
 
         chosen_SBP = histories.slots.gather(2, scores_SBPR.argmax(3))
         soft_SBPR = (scores_SBPR / TEMPERATURE).softmax(3) if self.training else None
-        return Pointers(histories, histories.tokens_UL[chosen_SBP], soft_SBPR)
+        return Pointers(histories, chosen_SBP, histories.tokens_UL[chosen_SBP], soft_SBPR)
 
 
 class WordCoAttention(nn.Module):

@@ -5,7 +5,6 @@ Shapes: B batch, R reviews a history, U documents of the batch, L words a docume
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor, nn
 
@@ -25,7 +24,7 @@ class CnnTower(nn.Module):
 
     def forward(self, documents: Texts, words: Table) -> Tensor:
         features_UF = window_maxima(self.conv, words(documents.words_W), documents.tokens_UL).relu()
-        return F.embedding(documents.slots, features_UF)
+        return documents.placed(features_UF)
 
 
 class RecurrentTower(nn.Module):
@@ -34,9 +33,7 @@ class RecurrentTower(nn.Module):
         self.cell = kind(settings.word_dim, settings.filters)
 
     def forward(self, documents: Texts, words: Table) -> Tensor:
-        return F.embedding(
-            documents.slots, final_states(self.cell, words(documents.words_W), documents.tokens_UL)
-        )
+        return documents.placed(final_states(self.cell, words(documents.words_W), documents.tokens_UL))
 
 
 class TfidfTower(nn.Module):
@@ -65,9 +62,7 @@ class TfidfTower(nn.Module):
             ordered_UL, tokens_UL
         )
         length_U1 = (counts_UL * idf_UL.square()).sum(1, keepdim=True).sqrt().clamp(min=1)
-        return F.embedding(
-            documents.slots, Words(self.weights(documents.words_W), tokens_UL).pool(idf_UL / length_U1)
-        )
+        return documents.placed(Words(self.weights(documents.words_W), tokens_UL).pool(idf_UL / length_U1))
 
 
 class IdTower(nn.Module):

@@ -1,7 +1,7 @@
 """The reviews that a batch of rows may read.
 
 Shapes: S sides (user, item), B batch, R reviews a history, U reviews of the batch, L words a review,
-W words of the batch.
+W words of the batch, X features of a row.
 """
 
 import warnings
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain import ops
@@ -27,10 +28,12 @@ class Batch(NamedTuple):
     user_B: Tensor
     item_B: Tensor
     review_B: Tensor
+    features_BX: Tensor  # a model's own; most have none
 
     @classmethod
     def of(cls, rows: Rows, device: torch.device) -> "Batch":
-        return cls(*(shared(column).to(device, torch.long) for column in (rows.user, rows.item, rows.review)))
+        user_B, item_B, review_B = (shared(column).to(device, torch.long) for column in rows[:3])
+        return cls(user_B, item_B, review_B, torch.empty(rows.size, 0, device=device))
 
     def take(self, positions: Tensor | slice) -> "Batch":
         return Batch(*(column[positions] for column in self))
@@ -44,6 +47,14 @@ class Texts(NamedTuple):
     reviews_U: Tensor  # each text's review number; its first, for a document
     tokens_UL: Tensor  # numbers among the W words; 0 is padding
     words_W: Tensor | None  # their rows in the word table; None if they are the whole table
+
+    def placed(self, values_UF: Tensor) -> Tensor:
+        """Each text's values, in every place where it is read."""
+        return (
+            values_UF.view(*self.slots.shape, -1)
+            if ops.padded(values_UF)
+            else F.embedding(self.slots, values_UF)
+        )
 
 
 class HistoryReader(nn.Module):

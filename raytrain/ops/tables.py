@@ -1,7 +1,6 @@
 """Tables of word and ID vectors, and the Adam that moves only the rows that a step used."""
 
 from functools import partial
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -71,23 +70,24 @@ class RowAdam:
         squares.mul_(self.fading ** rested[:, None]).addcmul_(gradient, gradient, value=1 - self.fading)
         weight.addcdiv_(gradient, (squares * correction).sqrt_().add_(EPSILON), value=-self.learning_rate)
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"state": {0: {"squares": self.squares, "moved_at": self.moved_at, "now": self.now}}}
+    def state(self) -> dict[str, Tensor]:
+        return {"squares": self.squares, "moved_at": self.moved_at, "now": self.now}
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        for name, value in saved["state"][0].items():
-            getattr(self, name).copy_(value)
+
+def dense_parameters(model: nn.Module) -> list[nn.Parameter]:
+    """The trained parameters other than tables."""
+    tables = {module.weight for module in model.modules() if isinstance(module, Table)}
+    return [p for p in model.parameters() if p.requires_grad and p not in tables]
 
 
 def optimisers(model: nn.Module, settings: Settings) -> list[RowAdam | torch.optim.Optimizer]:
     """One for each trained table, and one for all other parameters."""
-    tables = {module.weight: module for module in model.modules() if isinstance(module, Table)}
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     rate, decay, adam = settings.learning_rate, settings.weight_decay, settings.optimiser == "adam"
-    found: list[RowAdam | torch.optim.Optimizer] = [
-        RowAdam(tables[p], rate, decay, adam) for p in trained if p in tables
+    tables = [
+        module for module in model.modules() if isinstance(module, Table) and module.weight.requires_grad
     ]
-    if dense := [parameter for parameter in trained if parameter not in tables]:
+    found: list[RowAdam | torch.optim.Optimizer] = [RowAdam(table, rate, decay, adam) for table in tables]
+    if dense := dense_parameters(model):
         kind = (
             partial(torch.optim.Adam, fused=True)
             if adam

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from raytrain import ops
 from raytrain.ops.kernels import arrays
 from raytrain.ops.kernels.windows import best_windows, window_gradients
-from raytrain.ops.words import look_up
+from raytrain.ops.words import take
 
 
 def window_scores(conv: nn.Conv1d, words_WD: Tensor, tokens_UL: Tensor) -> Tensor:
@@ -24,13 +24,11 @@ def window_scores(conv: nn.Conv1d, words_WD: Tensor, tokens_UL: Tensor) -> Tenso
     assert conv.bias is not None
     (texts, length), width = tokens_UL.shape, conv.kernel_size[0]
     tokens_UL = F.pad(tokens_UL, (width // 2, width // 2))
-    if ops.padded(tokens_UL):
-        parts_KUL = (look_up(words_WD @ conv.weight[0], tokens_UL) * (tokens_UL > 0)[..., None]).permute(
-            2, 0, 1
-        )
-    else:
-        table_KW = F.pad(conv.weight[0].T @ words_WD[1:].T, (1, 0))
-        parts_KUL = table_KW.gather(1, tokens_UL.long().view(1, -1).expand(width, -1)).view(width, texts, -1)
+    table_KW = F.pad(conv.weight[0].T @ words_WD[1:].T, (1, 0))
+    places = tokens_UL.long().view(1, -1).expand(width, -1)
+    parts_KUL = (take(table_KW, places) if ops.padded(places) else table_KW.gather(1, places)).view(
+        width, texts, -1
+    )
     return sum((part[:, k : k + length] for k, part in enumerate(parts_KUL)), conv.bias)
 
 
@@ -105,8 +103,6 @@ def _padded_maxima(
         )
         places = (responses_UTF.argmax(1)[:, None] * stride + offsets_K[:, None]).flatten(1)
     winners = tokens_UL.gather(1, places)
-    cells = (winners * (width * filters) + torch.arange(width * filters, device=places.device)) * (
-        winners > 0
-    )
-    parts = look_up(tables_WKF.view(-1, 1), cells)[..., 0] * (winners > 0)
-    return (parts if gates_UL is None else parts * gates_UL.gather(1, places)).view(-1, width, filters).sum(1)
+    cells = winners * (width * filters) + torch.arange(width * filters, device=places.device)
+    parts = take(tables_WKF.flatten(), cells.flatten()).view_as(cells) * (winners > 0)
+    return (parts if gates_UL is None else parts * take(gates_UL, places)).view(-1, width, filters).sum(1)

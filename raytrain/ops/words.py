@@ -27,11 +27,20 @@ def look_up(table: Tensor, tokens: Tensor) -> Tensor:
     return F.embedding(torch.where(tokens > 0, tokens, anywhere), table)
 
 
+def take(values: Tensor, places: Tensor) -> Tensor:
+    """`values.gather(-1, places)` on a GPU, which adds up their gradients in any order.
+
+    In double precision the order no longer shows, so a seeded run repeats exactly.
+    """
+    return values.double().gather(-1, places).to(values.dtype)
+
+
 class Pointers(NamedTuple):
     """Hard choices among a history's reviews, whose gradient goes to the soft choice (straight through)."""
 
     histories: Texts
-    tokens_SBPL: Tensor  # of the chosen reviews
+    chosen_SBP: Tensor  # among the U reviews
+    tokens_SBPL: Tensor
     soft_SBPR: Tensor | None  # None outside training
 
 

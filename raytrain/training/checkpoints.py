@@ -10,10 +10,9 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, TypeAdapter
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from raytrain.ops.tables import RowAdam
-
-Optimisers = list[RowAdam | torch.optim.Optimizer]
+from raytrain.training.step import Step
 
 
 class Epoch(BaseModel):
@@ -32,28 +31,33 @@ class Past(NamedTuple):
     best_weights: bytes
 
 
-def checkpoint(model: nn.Module, optimisers: Optimisers, past: Past) -> bytes:
+def checkpoint(model: nn.Module, step: Step, past: Past) -> bytes:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
-    for number, optimiser in enumerate(optimisers):
-        for parameter, state in optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser {number}/{parameter}/{name}": value for name, value in state.items()}
+    for number, part in enumerate([step.average, *step.optimisers]):
+        states = part.state_dict()["state"] if isinstance(part, Optimizer) else {0: part.state()}
+        for parameter, state in states.items():
+            tensors |= {f"state {number}/{parameter}/{name}": value for name, value in state.items()}
     for name, content in {"epochs": EPOCHS.dump_json(past.epochs), "best": past.best_weights}.items():
         tensors[f"past/{name}"] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
     return serialise(tensors)
 
 
-def resume(content: bytes, model: nn.Module, optimisers: Optimisers) -> Past:
+def resume(content: bytes, model: nn.Module, step: Step) -> Past:
     sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, value in safetensors.torch.load(content).items():
         section, _, name = key.partition("/")
         sections[section][name] = value
     model.load_state_dict(sections["model"])
-    for number, optimiser in enumerate(optimisers):
-        state: dict[int, Any] = defaultdict(dict)
-        for key, value in sections[f"optimiser {number}"].items():
+    for number, part in enumerate([step.average, *step.optimisers]):
+        states: dict[int, Any] = defaultdict(dict)
+        for key, value in sections[f"state {number}"].items():
             parameter, name = key.split("/")
-            state[int(parameter)][name] = value
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+            states[int(parameter)][name] = value
+        if isinstance(part, Optimizer):
+            part.load_state_dict(part.state_dict() | {"state": states})
+        else:
+            for name, tensor in part.state().items():
+                tensor.copy_(states[0][name])
     epochs, best = (sections["past"][name].numpy().tobytes() for name in ("epochs", "best"))
     return Past(EPOCHS.validate_json(epochs), best)
 

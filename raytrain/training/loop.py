@@ -61,7 +61,9 @@ class Job:
 
     def build(self, corpus: Corpus) -> Model:
         torch.manual_seed(self.settings.seed)
-        return model_class(self.model)(corpus, self.settings)
+        model = model_class(self.model)(corpus, self.settings)
+        model.start(corpus)
+        return model
 
     def restore(self, corpus: Corpus, weights: bytes) -> Model:
         with torch.random.fork_rng(devices=[]):
@@ -80,22 +82,23 @@ def fit(
         return
     keep_freed_memory()
     step = Step(model, shard or corpus.train, settings, team)
-    epochs, best_weights = (
-        resume(recovery.checkpoint, model, step.optimisers) if recovery.checkpoint else ([], b"")
-    )
+    epochs, best_weights = resume(recovery.checkpoint, model, step) if recovery.checkpoint else ([], b"")
     reported, saved_at, last = b"", time.monotonic(), False
     while not last:
         epochs = [*epochs, _epoch(len(epochs) + 1, model, step, corpus, settings, team)]
-        since_best = len(epochs) - 1 - int(np.argmin([epoch.valid_mse for epoch in epochs]))
+        # A refit has no validation rows, and keeps its last epoch.
+        best = int(np.argmin([epoch.valid_mse for epoch in epochs])) if corpus.valid.size else len(epochs) - 1
+        since_best = len(epochs) - 1 - best
         last = len(epochs) >= settings.epochs or since_best >= settings.patience
         if team.rank > 0:
             yield Progress(epochs, None, last)
             continue
         if since_best == 0:
-            best_weights = serialise(model.state_dict())
+            with step.average.applied():
+                best_weights = serialise(model.state_dict())
         saved = None
         if not last and time.monotonic() - saved_at >= recovery.seconds:
-            saved, saved_at = checkpoint(model, step.optimisers, Past(epochs, best_weights)), time.monotonic()
+            saved, saved_at = checkpoint(model, step, Past(epochs, best_weights)), time.monotonic()
         yield Progress(epochs, None if best_weights is reported else best_weights, last, saved)
         reported = best_weights
 
@@ -108,9 +111,11 @@ def _epoch(number: int, model: Model, step: Step, corpus: Corpus, settings: Sett
     with flushing_denormals():
         train_error = step.through(team.schedule(rows, settings.batch_size, rng))
     trained = time.perf_counter()
+    with step.average.applied():
+        valid_error = squared_errors(model, team.share(corpus.valid)).sum()
     # All members see the same totals, so they agree on when to stop.
-    train_error, valid_error = team.total(train_error, squared_errors(model, team.share(corpus.valid)).sum())
-    train_mse, valid_mse = train_error / rows, valid_error / corpus.valid.size
+    train_error, valid_error = team.total(train_error, valid_error)
+    train_mse, valid_mse = train_error / rows, valid_error / max(corpus.valid.size, 1)
     if not (train_mse < DIVERGED_RATIO * corpus.facts.spread**2 and math.isfinite(valid_mse)):
         raise DivergedError(f"diverged in epoch {number}, with a training error of {train_mse:.3g}")
     return Epoch(
@@ -124,7 +129,7 @@ def _epoch(number: int, model: Model, step: Step, corpus: Corpus, settings: Sett
 
 def _solve(model: SolvedModel, corpus: Corpus) -> Progress:
     started = time.perf_counter()
-    model.solve(corpus, lambda: squared_errors(model, corpus.valid).mean())
+    model.choose(corpus, lambda: squared_errors(model, corpus.valid).mean())
     result = Epoch(
         train_seconds=time.perf_counter() - started,
         train_mse=squared_errors(model, corpus.train).mean(),

@@ -11,7 +11,7 @@ from raytrain.data import build
 from raytrain.data.tokens import RARE
 from raytrain.models import MODELS, model_class
 from raytrain.models.base import TextModel
-from raytrain.ops.histories import Batch, HistoryReader
+from raytrain.ops.histories import HistoryReader
 from tests.support import corpus_of, job, network, predictions, reviews, scrambled
 
 TEXT_MODELS = [name for name in MODELS if issubclass(model_class(name), TextModel)]
@@ -47,7 +47,7 @@ def change_from_rewriting_own_rows(name):
         model.load_state_dict(weights)
         rows = corpus.rows_for(*(pc.cast([frame[role][row]], "string") for role in ("user", "item")))
         torch.manual_seed(0)
-        return model(Batch.of(rows, torch.device("cpu"))).item()
+        return model(model.batch(rows)).item()
 
     changes = []
     # The latest rows, whose place in a full history goes to an older review, and some others.
@@ -91,3 +91,8 @@ def test_the_check_notices_a_row_that_reads_its_own_review(name, monkeypatch):
         HistoryReader, "reviews", lambda self, b: guarded(self, b._replace(review_B=b.review_B * 0))
     )
     assert change_from_rewriting_own_rows(name) > 1e-3
+
+
+@pytest.mark.usefixtures("statistics_of_own_rating")
+def test_the_check_notices_statistics_that_hold_a_rows_own_rating():
+    assert change_from_rewriting_own_rows("mpcar-plus") > 1e-3

@@ -2,6 +2,7 @@
 
 from tests.reference.documents import deepconn, deepconn_dot, dual_attention, narre
 from tests.reference.mpcar import mpcar, mpcar_without_gate, mpcn
+from tests.reference.mpcar_plus import mpcar_plus
 
 REFERENCES = {
     "deepconn": deepconn,
@@ -13,4 +14,5 @@ REFERENCES = {
     "mpcn": mpcn,
     "mpcar-rg": mpcar_without_gate,
     "mpcar": mpcar,
+    "mpcar-plus": mpcar_plus,
 }

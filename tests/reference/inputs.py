@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import torch
 
+from raytrain.data.corpus import Corpus, Rows
+
 
 class Inputs(NamedTuple):
     ids: torch.Tensor  # [2, batch] rows of the ID table, 0 for anyone not in training
@@ -11,6 +13,8 @@ class Inputs(NamedTuple):
     reviews: torch.Tensor  # [2, batch, reviews, words] tokens, 0 for padding
     documents: torch.Tensor  # [2, batch, document words]
     parties: torch.Tensor  # [2, batch, reviews] ID rows of each review's other party
+    corpus: Corpus
+    rows: Rows
 
 
 def history(corpus, owner, hidden, max_reviews):
@@ -53,5 +57,11 @@ def inputs(corpus, rows, settings):
     ids = torch.tensor([id_rows(*pair) for pair in zip(rows.user, rows.item, strict=True)]).T
     own = (ids - torch.tensor([[0], [facts.known_users]])).clamp(min=0)
     return Inputs(
-        ids.long(), own, torch.tensor(reviews), torch.tensor(documents), torch.tensor(parties).long()
+        ids.long(),
+        own,
+        torch.tensor(reviews),
+        torch.tensor(documents),
+        torch.tensor(parties).long(),
+        corpus,
+        rows,
     )

@@ -30,9 +30,11 @@ def test_the_seed_decides_the_weights(corpus):
     assert first == again != other
 
 
-@pytest.mark.parametrize("settings", [{}, {"optimiser": "rmsprop"}], ids=["adam", "rmsprop"])
-def test_training_goes_on_from_a_checkpoint_as_if_never_interrupted(settings, corpus):
-    task, team = job("mpcar", epochs=4, patience=9, batch_size=32, **settings), Team(best_device())
+@pytest.mark.parametrize(
+    ("name", "optimiser"), [("mpcar", "adam"), ("d-att", "rmsprop"), ("mpcar-plus", "adam")]
+)
+def test_training_goes_on_from_a_checkpoint_as_if_never_interrupted(name, optimiser, corpus):
+    task, team = job(name, epochs=4, patience=9, batch_size=32, optimiser=optimiser), Team(best_device())
     whole = list(fit(task, corpus, team, recovery=Recovery(seconds=0)))
     resumed = Trained.after(task, corpus, fit(task, corpus, team, recovery=Recovery(whole[1].checkpoint)))
     assert resumed.epochs[:2] == whole[1].epochs
