@@ -1,5 +1,6 @@
 """What the program tells its user: errors, and progress on standard error."""
 
+import re
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -21,7 +22,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}. {fix}"
 
 
+def printable(text: str) -> str:
+    """Without the characters that would command a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
 def say(message: str) -> None:
     # One write, so that lines from several threads stay whole.
-    sys.stderr.write(message + "\n")
+    sys.stderr.write(printable(message) + "\n")
     sys.stderr.flush()

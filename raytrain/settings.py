@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from raytrain.messages import InputError, unknown
 
+MAX_BATCH_WORDS = 50_000_000  # over 300 times the default
 TowerKind = Literal["cnn", "lstm", "gru", "tfidf", "id"]
 
 
@@ -36,6 +37,7 @@ class Reading(Checked):
 
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str | None = None
+    skip_bad_rows: bool = False
 
 
 class CorpusSettings(Checked):
@@ -43,7 +45,7 @@ class CorpusSettings(Checked):
 
     split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
     split_seed: int = Field(0, ge=0, lt=2**32)
-    max_words: int = Field(60, ge=1)
+    max_words: int = Field(60, ge=1, le=10_000)
     shuffle_reviews: bool = False  # deals the texts out to other rows, to see whether they help
     word_vectors: str | None = None  # a file or a GloVe release; none: learned from scratch
 
@@ -54,7 +56,7 @@ class CorpusSettings(Checked):
 
 
 class Settings(CorpusSettings):
-    batch_size: int = Field(128, ge=1)  # over all workers together
+    batch_size: int = Field(128, ge=1, le=1_000_000)  # over all workers together
     learning_rate: float = Field(0.001, gt=0)
     weight_decay: float = Field(1e-6, ge=0)
     optimiser: Literal["adam", "rmsprop"] = "adam"
@@ -62,19 +64,26 @@ class Settings(CorpusSettings):
     epochs: int = Field(20, ge=1)
     patience: int = Field(3, ge=1)  # epochs without a better validation error before training stops
     seed: int = Field(0, ge=0, lt=2**32)
-    factors: int = Field(16, ge=1)
-    pointers: int = Field(3, ge=1)
+    factors: int = Field(16, ge=1, le=4096)
+    pointers: int = Field(3, ge=1, le=100)
     pointer_noise: float = Field(1.0, ge=0)  # scale of the Gumbel noise in training
-    max_reviews: int = Field(20, ge=1)
-    document_words: int = Field(500, ge=1)
-    word_dim: int = Field(50, ge=1)
-    filters: int = Field(50, ge=1)  # or a recurrent tower's units
-    filter_width: int = Field(3, ge=1)
+    max_reviews: int = Field(20, ge=1, le=1000)
+    document_words: int = Field(500, ge=1, le=100_000)
+    word_dim: int = Field(50, ge=1, le=4096)
+    filters: int = Field(50, ge=1, le=4096)  # or a recurrent tower's units
+    filter_width: int = Field(3, ge=1, le=100)
     stride: int = Field(1, ge=1)
     user_tower: TowerKind = "cnn"
     item_tower: TowerKind = "cnn"
-    tower_size: int = Field(32, ge=1)  # of the dense layer that ends a tower
+    tower_size: int = Field(32, ge=1, le=4096)  # of the dense layer that ends a tower
     freeze_words: bool = False
+
+    def check_batch(self) -> None:
+        if (words := self.batch_size * self.max_reviews * self.max_words) > MAX_BATCH_WORDS:
+            limit = f"the limit is {MAX_BATCH_WORDS:,}"
+            raise InputError(
+                f"batch_size x max_reviews x max_words is {words:,}, and {limit}. Lower one of them."
+            )
 
     @property
     def corpus(self) -> CorpusSettings:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,16 @@ from raytrain.cluster.capacity import Capacity, capacity
 from raytrain.cluster.search import search
 from raytrain.cluster.visibility import check_shared
 from raytrain.data.corpus import Corpus
-from raytrain.data.prepare import prepare_all
+from raytrain.data.prepare import prepare, prepare_all
 from raytrain.messages import InputError, say
 from raytrain.reporting.outputs import write_outputs
-from raytrain.runs.config import Asha, Config, sweep_config
+from raytrain.runs.config import Asha, Config, Range, Space, sweep_config
 from raytrain.runs.manifest import MANIFEST, Manifest, load_run, start_run
 from raytrain.runs.plan import Study, plan
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
-from raytrain.runs.winners import repeats_of, save_winners
+from raytrain.runs.winners import refit_of, repeats_of, save_winners
+from raytrain.settings import Reading
 from raytrain.storage import Place, check_replaceable, default_folder, digest, lasting, locked, write
 from raytrain.training.scoring import Trained
 
@@ -44,6 +46,8 @@ def sweep(
     workers: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    refit: bool = False,
+    skip_bad_rows: bool = False,
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
     **settings: Any,
@@ -56,6 +60,8 @@ def sweep(
         "out": out,
         "columns": columns,
         "encoding": encoding,
+        "refit": refit,
+        "skip_bad_rows": skip_bad_rows,
     }
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
@@ -65,7 +71,7 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
     folder = lasting(config.out) if config.out else _default_folder(config, studies)
     check_replaceable(folder, MANIFEST)
     with startup.joined(), ExitStack() as stack:
-        room = capacity(config.workers, config.trials_per_gpu)
+        room = capacity(config.workers, config.trials_per_gpu, config.at_once)
         _announce(studies, room, folder)
         check_shared(folder)
         corpora, broken = _prepare(config, studies)
@@ -82,11 +88,14 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
 
         run = Run(folder, [study for study in studies if study.key in corpora])
         complete(run, corpora, config.asha)
-        repeats = [
+        whole = cache(lambda source, settings: prepare(source, settings, config.reading, whole=True))
+        wholes = {s.key: whole(s.source, s.settings.corpus) for s in run.studies if config.refit}
+        further = [
             (again, corpora[s.key]) for s in run.studies for again in repeats_of(run, s, config.repeats)
         ]
-        complete(Run(folder, [again for again, _ in repeats]), {again.key: c for again, c in repeats}, None)
-        save_winners(run, corpora, config.repeats)
+        further += [(again, wholes[s.key]) for s in run.studies if wholes for again in refit_of(run, s)]
+        complete(Run(folder, [again for again, _ in further]), {again.key: c for again, c in further}, None)
+        save_winners(run, corpora, config.repeats, wholes)
         return Sweep(folder, *write_outputs(*load_run(folder)))
 
 
@@ -94,7 +103,7 @@ def _default_folder(config: Config, studies: list[Study]) -> Place:
     names = list(dict.fromkeys(study.source.name for study in studies))
     label = names[0] if len(names) == 1 else f"{len(names)}-data-sets"
     identity = [study.model_dump(mode="json", exclude={"trials"}) for study in studies]
-    rest = config.model_dump(mode="json", include={"columns", "encoding", "asha"})
+    rest = config.model_dump(mode="json", include={*Reading.model_fields, "asha"})
     return default_folder(f"{label}-{digest([identity, rest])[:8]}")
 
 
@@ -125,9 +134,14 @@ def _prepare(config: Config, studies: list[Study]) -> tuple[dict[str, Corpus], d
     for study in studies:
         corpus = outcomes[study.source, study.settings.corpus]
         if study.source not in faults and isinstance(corpus, Corpus):
-            study.job({}).check(corpus, config.workers)
+            study.job(_largest(study.space)).check(corpus, config.workers)
             corpora[study.key] = corpus
     return corpora, {study.key: str(faults[study.source]) for study in studies if study.source in faults}
+
+
+def _largest(space: Space) -> dict[str, Any]:
+    sizes = {key: space[key] for key in ("batch_size", "max_reviews") if key in space}
+    return {key: size.high if isinstance(size, Range) else max(size) for key, size in sizes.items()}
 
 
 def _solve_directly(run: Run, corpora: dict[str, Corpus]) -> None:

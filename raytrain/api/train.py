@@ -10,11 +10,11 @@ from raytrain.data.prepare import prepare
 from raytrain.data.sources import find_source
 from raytrain.inference import saved
 from raytrain.messages import InputError, NoResultError, say
-from raytrain.models import BASELINE, model_class
-from raytrain.models.base import SolvedModel
+from raytrain.models import BASELINE
 from raytrain.runs.config import Config, resolve
 from raytrain.runs.plan import model_settings
 from raytrain.storage import check_replaceable, default_folder, digest, lasting
+from raytrain.training.checkpoints import best_epoch
 from raytrain.training.loop import DivergedError, Job, Progress, fit
 from raytrain.training.scoring import Trained
 from raytrain.training.team import Team, best_device
@@ -27,19 +27,22 @@ def train(
     workers: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    refit: bool = False,
+    skip_bad_rows: bool = False,
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
     **settings: Any,
 ) -> saved.SavedModel:
     """Trains one model and saves its best epoch. Any other keyword is a setting, as with `--set`."""
-    flags = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
+    flags: dict[str, Any] = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
+    flags |= {"refit": refit, "skip_bad_rows": skip_bad_rows}
     return run_training(resolve(None, settings, data=data, models=model, **flags), overwrite)
 
 
 def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
     source, model = find_source(config.data[0]), config.models[0]
     job = Job(model, model_settings(model, config.settings))
-    identity = [source.address, job.settings.model_dump(), config.reading.model_dump()]
+    identity = [source.address, job.settings.model_dump(), config.reading.model_dump(), config.refit]
     folder = (
         lasting(config.out) if config.out else default_folder(f"{source.name}-{model}-{digest(identity)[:8]}")
     )
@@ -48,21 +51,34 @@ def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
     corpus = prepare(source, job.settings.corpus, config.reading)
     job.check(corpus, config.workers)
-    alone = config.workers == 1 or issubclass(model_class(model), SolvedModel)
-    training = fit(job, corpus, Team(best_device())) if alone else _on_ray(job, corpus, config.workers)
-    try:
-        trained = Trained.after(job, corpus, _logged(training))
-    except DivergedError as error:
-        raise NoResultError(f"{model} {error}. Try a lower --set learning_rate.") from None
+    trained = _train(job, corpus, config.workers)
     baseline = trained if model == BASELINE else Trained.on_cpu(Job(BASELINE, job.settings), corpus)
-    saved.save(folder, source.name, trained, trained.metrics(baseline))
+    refit = None
+    if config.refit:
+        say("Refitting on all rows.")
+        whole = prepare(source, job.settings.corpus, config.reading, whole=True)
+        shorter = Job(model, job.settings.model_copy(update={"epochs": best_epoch(trained.epochs)}))
+        refit = trained.solved_again(whole) if job.solved else _train(shorter, whole, config.workers)
+    saved.save(folder, source.name, trained, trained.metrics(baseline), refit)
     return saved.load(folder)
+
+
+def _train(job: Job, corpus: Corpus, workers: int) -> Trained:
+    training = (
+        fit(job, corpus, Team(best_device())) if workers == 1 or job.solved else _on_ray(job, corpus, workers)
+    )
+    try:
+        return Trained.after(job, corpus, _logged(training))
+    except DivergedError as error:
+        raise NoResultError(f"{job.model} {error}. Try a lower --set learning_rate.") from None
 
 
 def _logged(training: Iterator[Progress]) -> Iterator[Progress]:
     for number, progress in enumerate(training, 1):
         epoch = progress.epochs[-1]
-        errors = f"train MSE {epoch.train_mse:.4f}, valid MSE {epoch.valid_mse:.4f}"
+        errors = f"train MSE {epoch.train_mse:.4f}" + f", valid MSE {epoch.valid_mse:.4f}" * bool(
+            epoch.valid_mse
+        )
         say(f"epoch {number}: {errors}, {epoch.examples / epoch.train_seconds:,.0f} examples a second")
         yield progress
 

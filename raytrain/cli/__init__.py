@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from raytrain.cli import dashboard, predict, prepare, report, sweep, train
+from raytrain.cli import dashboard, explain, predict, prepare, recommend, report, sweep, train
 from raytrain.messages import InputError, NoResultError, say
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ for command in (
     train.train,
     prepare.prepare,
     predict.predict,
+    recommend.recommend,
+    explain.explain,
     report.report,
     dashboard.dashboard,
 ):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from raytrain.messages import InputError
 from raytrain.storage import Place, lasting
@@ -12,13 +12,25 @@ DATA_HELP = (
 )
 
 Out = Annotated[
-    str | None, Option(metavar="DIR", help="Where the results go. By default, a folder in ~/raytrain-runs.")
+    str | None,
+    Option(metavar="DIR|URI", help="Where the results go. By default, a folder in ~/raytrain-runs."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the earlier result at --out.")]
 Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs to train for.  [default: 20]")]
 Workers = Annotated[int | None, Option(metavar="N", help="DDP workers for each model.  [default: 1]")]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds training and the search, not the split.")]
 Split = Annotated[str | None, Option(metavar="NAME", help="random, last or users.  [default: random]")]
+Refit = Annotated[bool, Option("--refit", help="After scoring, retrain on all rows and save that model.")]
+SkipBadRows = Annotated[
+    bool, Option("--skip-bad-rows", help="Leave out and count rows with a missing or bad value.")
+]
+Model = Annotated[str, Argument(help="A model folder, from `train` or a sweep's models/.")]
+Reviews = Annotated[
+    str | None, Option(metavar="NEW", help="More reviews for the histories, with no retraining.")
+]
+TableOut = Annotated[
+    str | None, Option(metavar="FILE", help="A .csv or .parquet file.  [default: CSV to standard output]")
+]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.  [default: utf-8]")]
 Columns = Annotated[
     list[str] | None,
@@ -45,6 +57,10 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:
         if "=" not in text:
             raise InputError(f"{flag} {text}: expected KEY=VALUE.")
     return dict(text.split("=", 1) for text in texts or [])
+
+
+def reading(encoding: str | None, columns: list[str] | None, skip_bad_rows: bool = False) -> dict[str, Any]:
+    return {"encoding": encoding, "columns": assignments("--column", columns), "skip_bad_rows": skip_bad_rows}
 
 
 def settings(texts: list[str] | None, **flags: Any) -> dict[str, Any]:

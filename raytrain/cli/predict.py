@@ -1,34 +1,32 @@
 """`raytrain predict`."""
 
-import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from raytrain.cli import options
+from raytrain.storage import place
 
 
 def predict(
-    model: Annotated[str, Argument(help="A model folder.")],
-    pairs: Annotated[str, Argument(help="A file with user and item columns.")],
-    out: Annotated[str | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    model: options.Model,
+    pairs: Annotated[str, Argument(help="A file, or a folder of shards, with user and item columns.")],
+    out: options.TableOut = None,
     overwrite: options.Overwrite = False,
+    reviews: options.Reviews = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
 ) -> None:
-    """Predict the rating of each (user, item) in a file, as CSV in the same order."""
-    from raytrain.settings import Reading
-    from raytrain.storage import place, write
-
-    reading = Reading(columns=options.assignments("--column", column), encoding=encoding)
-    target = options.output_file(out, overwrite)
-
-    from raytrain.data.readers import read_pairs
+    """Predict the rating of each (user, item) in a file, in the file's order."""
     from raytrain.data.sources import data_files
+    from raytrain.settings import Reading
+
+    reading, target = Reading(**options.reading(encoding, column)), options.output_file(out, overwrite)
+    files = data_files(place(pairs))
+
+    from raytrain.cli.tables import write_table
+    from raytrain.data.readers import read_ids
     from raytrain.inference.saved import load
 
-    text = load(model).predict(read_pairs(data_files(place(pairs)), reading)).to_csv(index=False)
-    if target:
-        write(target, text)
-    else:
-        sys.stdout.write(text)
+    saved = load(model).with_reviews(reviews, reading) if reviews else load(model)
+    write_table(map(saved.predict, read_ids(files, reading, ("user", "item"))), target)

@@ -13,14 +13,15 @@ def prepare(
     split: options.Split = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
     set_: options.Set = None,
 ) -> None:
     """Download, check, split and cache data sets, and print their counts."""
     from raytrain.runs.config import resolve
     from raytrain.settings import Settings
 
-    columns = options.assignments("--column", column)
-    config = resolve(None, options.settings(set_, split=split), data=data, encoding=encoding, columns=columns)
+    reading = options.reading(encoding, column, skip_bad_rows)
+    config = resolve(None, options.settings(set_, split=split), data=data, **reading)
 
     from raytrain.data.prepare import prepare_all
     from raytrain.data.sources import find_sources

@@ -27,17 +27,19 @@ def sweep(
     workers: options.Workers = None,
     seed: options.Seed = None,
     split: options.Split = None,
+    refit: options.Refit = False,
     encoding: options.Encoding = None,
     column: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
     set_: options.Set = None,
 ) -> None:
     """Tune each model on each data set. With neither --config nor --data: the ten Amazon subsets."""
     from raytrain.runs.config import sweep_config
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"trials": trials, "repeats": repeats, "out": out, "workers": workers, "encoding": encoding}
+    flags = {"trials": trials, "repeats": repeats, "out": out, "workers": workers, "refit": refit}
     checked = sweep_config(
-        config, settings, data=data, models=model, columns=options.assignments("--column", column), **flags
+        config, settings, data=data, models=model, **flags, **options.reading(encoding, column, skip_bad_rows)
     )
 
     from raytrain.api.sweep import run_sweep
@@ -47,6 +49,8 @@ def sweep(
     results = done.results
     show_results(results)
     say(f"\nreport.html, the tables and the models are in {done.folder}")
+    if checked.refit:
+        say("The saved models were refitted on all rows. The figures are from before that.")
     if len(failed := results[results.test_mse.isna()]):
         causes = [f"{row.dataset}/{label(row)} has no result: {row.error}" for row in failed.itertuples()]
         raise NoResultError("\n".join(causes))

@@ -18,17 +18,19 @@ def train(
     workers: options.Workers = None,
     seed: options.Seed = None,
     split: options.Split = None,
+    refit: options.Refit = False,
     encoding: options.Encoding = None,
     column: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
     set_: options.Set = None,
 ) -> None:
     """Train one model with fixed settings, and save its best epoch."""
     from raytrain.runs.config import resolve
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"out": out, "workers": workers, "encoding": encoding}
+    flags = {"out": out, "workers": workers, "refit": refit}
     config = resolve(
-        None, settings, data=data, models=model, columns=options.assignments("--column", column), **flags
+        None, settings, data=data, models=model, **flags, **options.reading(encoding, column, skip_bad_rows)
     )
 
     from raytrain.api.train import run_training
@@ -37,4 +39,4 @@ def train(
 
     saved = run_training(config, overwrite)
     show_results(single_result(saved))
-    say(f"\nThe model is in {saved.folder}")
+    say(f"\nThe model is in {saved.folder}" + f". {saved.metrics.get('refit')}" * ("refit" in saved.metrics))

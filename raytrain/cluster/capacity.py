@@ -22,7 +22,7 @@ class Capacity:
     trials: int  # at once, when the cluster is at its largest
 
 
-def capacity(workers: int, trials_per_gpu: int = 1) -> Capacity:
+def capacity(workers: int, trials_per_gpu: int = 1, at_once: int | None = None) -> Capacity:
     nodes = _largest_cluster()
     # NCCL needs a card for each rank, so only one-worker trials share.
     per_gpu = trials_per_gpu if workers == 1 else 1
@@ -35,7 +35,7 @@ def capacity(workers: int, trials_per_gpu: int = 1) -> Capacity:
         raise InputError(
             f"--workers {workers} needs a {kind} for each worker, and {where} {places}. Ask for fewer."
         )
-    return Capacity(workers, gpus, places // workers)
+    return Capacity(workers, gpus, min(places // workers, at_once or places))
 
 
 def _largest_cluster() -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raytrain.data.corpus import Corpus, Facts, Rows, Text
 from raytrain.data.repeats import latest_of_each_pair, same_review
@@ -10,43 +11,40 @@ from raytrain.data.splits import TEST, TRAIN, VALID, split_rows
 from raytrain.data.tokens import tokenise
 from raytrain.settings import CorpusSettings
 
+WORDING_LETTERS = 16  # kept for each word that a model reads
+
 
 def build_corpus(
-    name: str, table: pd.DataFrame, settings: CorpusSettings, fingerprint: str = "", generated: bool = False
+    name: str,
+    table: pd.DataFrame,
+    settings: CorpusSettings,
+    fingerprint: str = "",
+    generated: bool = False,
+    whole: bool = False,
 ) -> Corpus:
+    """With `whole`, as for a refit, every row is a training row."""
     rows_read = len(table)
-    optional = {"text": "str", "summary": "str", "time": "float"}
-    table = table.reindex(columns=table.columns.union(list(optional))).astype(optional)
     table = latest_of_each_pair(table, settings.split_seed)
     first_copy = same_review(table)
-    split = split_rows(name, table, first_copy, settings)
-    notes = _notes(rows_read, table, first_copy, split)
+    split = np.full(len(table), TRAIN) if whole else split_rows(name, table, first_copy, settings)
+    notes = [] if whole else _notes(rows_read, table, first_copy, split)
 
     training = _usable(split)
     user, users, known_users = _number(table.user, training)
     item, items, known_items = _number(table.item, training)
     # The users split scores a held-out user from their other reviews; nothing else reads held-out text.
     readable = training | (settings.split == "users")
-    review, texts = _reviews(table, readable)
+    review, texts = number_reviews(table, readable)
     if settings.shuffle_reviews:
         texts = _shuffled(texts, review, split, settings.split_seed)
     counted = np.zeros(len(texts), bool)
     counted[review[training]] = True
     tokens, lengths, words = tokenise(texts, counted, settings.max_words)
 
-    worded = lengths[review] > 0
-    mentions = pd.DataFrame(
-        {
-            "owner": np.concatenate([user[worded], len(users) + item[worded & training]]),
-            "review": np.concatenate([review[worded], review[worded & training]]),
-            "time": np.concatenate([table.time[worded], table.time[worded & training]]),
-        }
-    ).drop_duplicates(["owner", "review"])
-    mentions = mentions.sort_values(["owner", "time"], ascending=[True, False], kind="stable")
-    history_sizes = np.bincount(mentions.owner, minlength=len(users) + len(items))
-    text = Text(tokens, _offsets(lengths), mentions.review.to_numpy(), _offsets(history_sizes))
-
     rows = Rows(user, item, review, table.rating.to_numpy(np.float64))
+    mentions = mentions_of(rows, table.time.to_numpy(), lengths[review] > 0, training, len(users))
+    text = Text(tokens, offsets(lengths), *histories(mentions, len(users) + len(items)))
+
     ratings = rows.rating[training]
     facts = Facts(
         fingerprint=fingerprint,
@@ -61,7 +59,37 @@ def build_corpus(
         notes=notes,
     )
     train, valid, test = (rows.take(split == part) for part in (TRAIN, VALID, TEST))
-    return Corpus(facts, train, valid, test, users, items, words, text, vectors=None)
+    return Corpus(
+        facts,
+        train,
+        valid,
+        test,
+        users,
+        items,
+        words,
+        text,
+        beginnings(texts, settings.max_words),
+        vectors=None,
+    )
+
+
+def mentions_of(
+    rows: Rows, time: np.ndarray, worded: np.ndarray, public: np.ndarray, first_item: int
+) -> pd.DataFrame:
+    """(owner, review) for the rows that have words, latest first. Only `public` ones go to their items."""
+    shown = worded & public
+    owner = np.append(rows.user[worded], first_item + rows.item[shown])
+    mentions = pd.DataFrame({"owner": owner, "review": np.append(rows.review[worded], rows.review[shown])})
+    return mentions.iloc[np.argsort(-np.append(time[worded], time[shown]), kind="stable")].drop_duplicates()
+
+
+def histories(mentions: pd.DataFrame, owners: int) -> tuple[np.ndarray, np.ndarray]:
+    history = mentions.sort_values("owner", kind="stable").review.to_numpy(np.int32)
+    return history, offsets(np.bincount(mentions.owner, minlength=owners))
+
+
+def beginnings(texts: pa.Array, max_words: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pc.utf8_slice_codeunits(texts, 0, WORDING_LETTERS * max_words)])
 
 
 def _usable(split: np.ndarray) -> np.ndarray:
@@ -78,7 +106,7 @@ def _number(ids: pd.Series, training: np.ndarray) -> tuple[np.ndarray, pa.Array,
     return numbers[codes], pa.array(["", *distinct[order]], pa.string()), int((~held_out).sum())
 
 
-def _reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+def number_reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarray, pa.Array]:
     """Each row's review number, and the wording of each number. Review 0 is empty."""
     written = readable & (table.text.notna() | table.summary.notna()).to_numpy()
     reviews = table[written]
@@ -86,7 +114,7 @@ def _reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarray, pa.
     review = np.zeros(len(table), np.int32)
     review[written] = number + 1
     reviews = reviews.iloc[originals]
-    wording = reviews.summary.fillna("") + " " + reviews.text.fillna("")
+    wording = (reviews.summary + "\n").fillna("") + reviews.text.fillna("")
     parts = pa.table({"wording": pd.concat([pd.Series([""], dtype="str"), wording])})["wording"]
     return review, parts.combine_chunks()
 
@@ -100,7 +128,7 @@ def _shuffled(texts: pa.Array, review: np.ndarray, split: np.ndarray, seed: int)
     return texts.take(order)
 
 
-def _offsets(sizes: np.ndarray) -> np.ndarray:
+def offsets(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 

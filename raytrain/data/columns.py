@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from raytrain.messages import InputError, unknown
 
@@ -12,10 +13,41 @@ NAMES = {
     "rating": ("rating", "overall", "stars", "score", "starrating"),
     "text": ("text", "reviewtext", "review", "reviewbody"),
     "summary": ("summary", "title", "reviewheadline"),
-    "time": ("time", "unixreviewtime", "timestamp", "date", "reviewdate"),
+    "time": ("time", "unixreviewtime", "timestamp", "date", "reviewdate", "reviewtime"),
     "split": ("split",),
 }
 HEADERLESS = ("user", "item", "rating", "time")
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    has_header: bool
+    skipped: int  # rows above the data
+
+
+def find_header(
+    top: Sequence[Sequence[str | None]], given: Mapping[str, str], required: Sequence[str]
+) -> Layout:
+    """Which of a CSV's first rows names its columns, if any does: a title or empty rows may come before."""
+    rows = [[(cell or "").strip() for cell in row] for row in top] or [[""]]
+    numbered = [str(position + 1) for position in range(len(rows[0]))]
+    rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else HEADERLESS.index("rating")
+    known = {
+        _plain(name)
+        for role in required
+        for name in (*NAMES[role], given.get(role, ""))
+        if not name.isdecimal()
+    }
+    full = [(number, row) for number, row in enumerate(rows) if sum(map(bool, row)) >= len(required)]
+    first, cells = (full or [(0, rows[0])])[0]
+    for number, row in full:
+        if known.intersection(map(_plain, filter(None, row))):
+            return Layout(row, has_header=True, skipped=number + 1)
+        if re.fullmatch(r"[-+]?\d+([.,]\d*)?", "".join(row[rating : rating + 1])):
+            if number == first:
+                return Layout(numbered, has_header=False, skipped=0)
+            break
+    return Layout(cells, has_header=True, skipped=first + 1)
 
 
 def assign_roles(
@@ -45,6 +77,8 @@ def _column(file: str, names: Sequence[str], role: str, name: str) -> str | None
         raise InputError(f"--column {role}={name}: {unknown('role', role, NAMES)}")
     if not name or name in names:
         return name or None
+    if alike := [known for known in names if _plain(known) == _plain(name)]:
+        return alike[0]
     if name.isdecimal() and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
     raise InputError(f"{file}: --column {role}={name}: {unknown('column', name, names)}")

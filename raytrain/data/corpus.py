@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,10 @@ class Rows(NamedTuple):
     review: np.ndarray  # the row's own review, which its histories hide; 0 if no history can hold it
     rating: np.ndarray
 
+    @classmethod
+    def joined(cls, *parts: "Rows") -> "Rows":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     @property
     def size(self) -> int:
         return len(self.user)
@@ -39,6 +43,11 @@ class Text(NamedTuple):
     token_offsets: np.ndarray
     history: np.ndarray  # latest first
     history_offsets: np.ndarray
+
+
+def numbers_of(ids: pa.Array, known: pa.Array) -> np.ndarray:
+    """Each ID's number, or 0."""
+    return pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
 
 
 class Facts(BaseModel):
@@ -66,14 +75,15 @@ class Corpus:
     items: pa.Array
     words: pa.Array
     text: Text | None
+    wording: pa.ChunkedArray | None  # how each review begins, as it was written
     vectors: np.ndarray | None  # pretrained, a row for each word
 
     def rows_for(self, users: pa.Array, items: pa.Array) -> Rows:
         """Rows to predict. A pair of this corpus has its own review hidden, as it had in training."""
-        user, item = (
-            pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
-            for ids, known in ((users, self.users), (items, self.items))
-        )
+        return self.rows_at(numbers_of(users, self.users), numbers_of(items, self.items))
+
+    def rows_at(self, user: np.ndarray, item: np.ndarray) -> Rows:
+        """The same, for users and items by number."""
         own = self.all_rows()
         keys = pa.array(own.user.astype(np.int64) * len(self.items) + own.item)
         position = pc.index_in(user.astype(np.int64) * len(self.items) + item, keys)
@@ -92,12 +102,13 @@ class Corpus:
         parties = {"users": len(self.users) - 1, "items": len(self.items) - 1}
         return parties | {"reviews": sum(splits.values())} | splits | {"words": len(self.words) - 2}
 
-    def for_prediction(self, with_text: bool) -> Self:
-        """Without what a trained model no longer needs."""
-        return replace(self, vectors=None, text=self.text if with_text else None)
+    def keeping(self, *parts: str) -> Self:
+        """With only the named ones of its large, optional parts."""
+        dropped: dict[str, Any] = {part: None for part in ("text", "wording", "vectors") if part not in parts}
+        return replace(self, **dropped)
 
     def all_rows(self) -> Rows:
-        return Rows(*map(np.concatenate, zip(self.train, self.valid, self.test, strict=True)))
+        return Rows.joined(self.train, self.valid, self.test)
 
     def readable_rows(self) -> Rows:
         """The rows that users' histories are made of. Only the users split has held-out ones among them."""
@@ -109,6 +120,8 @@ class Corpus:
             pq.write_table(pa.table(getattr(self, split)._asdict()), folder / f"{split}.parquet")
         for name in _NAMES:
             pq.write_table(pa.table({name: getattr(self, name)}), folder / f"{name}.parquet")
+        if self.wording is not None:
+            pq.write_table(pa.table({"wording": self.wording}), folder / "wording.parquet")
         arrays = self.text._asdict() if self.text else {}
         vectors = {} if self.vectors is None else {"vectors": self.vectors}
         (folder / "arrays.safetensors").write_bytes(save(arrays | vectors))
@@ -121,6 +134,6 @@ class Corpus:
         users, items, words = (tables[name][name].combine_chunks() for name in _NAMES)
         arrays = load_file(folder / "arrays.safetensors")
         vectors = arrays.pop("vectors", None)
-        return cls(
-            facts, train, valid, test, users, items, words, Text(**arrays) if arrays else None, vectors
-        )
+        text, written = Text(**arrays) if arrays else None, folder / "wording.parquet"
+        wording = pq.ParquetFile(written).read()["wording"] if written.exists() else None
+        return cls(facts, train, valid, test, users, items, words, text, wording, vectors)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from raytrain.messages import InputError
 
-MIN_ROWS = 20
+MIN_ROWS, MAX_ROWS = 20, 200_000_000
 TOPICS, TOPIC_WORDS, COMMON_WORDS = 8, 40, 30_000
 MOODS = (
     "awful broken useless refund junk terrible",
@@ -26,8 +26,8 @@ _BLOCK = 50_000
 
 def generate(rows: int, seed: int = 0) -> pd.DataFrame:
     """A table of `rows` reviews, each of a distinct (user, item)."""
-    if rows < MIN_ROWS:
-        raise InputError(f"generated:{rows}: a generated corpus needs at least {MIN_ROWS} rows.")
+    if not MIN_ROWS <= rows <= MAX_ROWS:
+        raise InputError(f"generated:{rows}: a generated corpus has {MIN_ROWS} to {MAX_ROWS:,} rows.")
     rng = np.random.default_rng(seed)
     users, items = max(rows // 8, 12), max(rows // 16, 12)
     user, item = _pairs(rng, rows, users, items)

@@ -20,17 +20,17 @@ from raytrain.storage import cached, digest, file_digest
 RECIPE = 1
 
 
-def prepare(source: Source, settings: CorpusSettings, reading: Reading) -> Corpus:
+def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: bool = False) -> Corpus:
     files = source.files()
     vectors = find_vectors(settings.word_vectors) if settings.word_vectors else None
     generated = source.kind == "generated"
     content = source.address if generated else sorted(map(file_digest, files))
     shape = settings.model_dump() | {"word_vectors": vectors and vectors.fingerprint}
-    fingerprint = digest([RECIPE, content, shape, reading.model_dump()])
+    fingerprint = digest([RECIPE, content, shape, reading.model_dump(), whole])
 
     def make(folder: Path) -> None:
         table = generate(*map(int, source.address.split(":"))) if generated else read_reviews(files, reading)
-        corpus = build_corpus(source.name, table, settings, fingerprint, generated)
+        corpus = build_corpus(source.name, table, settings, fingerprint, generated, whole)
         replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
 
     corpus = Corpus.load(cached(f"corpora/{fingerprint}", make, "corpus.json"))

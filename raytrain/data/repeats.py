@@ -10,13 +10,14 @@ def seeded_hash(columns: pd.DataFrame, seed: int) -> np.ndarray:
 
 
 def latest_of_each_pair(table: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """One row for each (user, item), in an order that does not depend on the file's."""
-    pair = ["user", "item"]
+    """One row for each (user, item), in an order that does not depend on the file's, with every column."""
+    pair, optional = ["user", "item"], {"text": "str", "summary": "str", "time": "float"}
+    table = table.reindex(columns=table.columns.union(list(optional))).astype(optional)
     repeated = table[table.duplicated(pair, keep=False)]
     # The split settles a tie first, so that held-out text cannot decide whether a training row stays.
     ranked = repeated.assign(
         by_split=seeded_hash(repeated.filter([*pair, "split"]), seed),
-        by_content=seeded_hash(repeated.sort_index(axis=1), seed),
+        by_content=seeded_hash(repeated[["rating", "text", "summary"]], seed),
     ).sort_values(["time", "by_split", "by_content"], na_position="first")
     table = table.drop(ranked.index[ranked.duplicated(pair, keep="last")])
     return table.iloc[seeded_hash(table[pair], seed).argsort()].reset_index(drop=True)

@@ -18,6 +18,8 @@ FORMATS = {
     ".tsv": "csv",
     ".txt": "csv",
     ".parquet": "parquet",
+    ".xlsx": "xlsx",
+    ".zip": "zip",
 }
 
 

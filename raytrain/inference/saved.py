@@ -1,22 +1,27 @@
 """The MODEL folder: all that prediction needs, movable, and free of pickles."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 from safetensors import SafetensorError
 
 from raytrain.data.corpus import Corpus
-from raytrain.messages import InputError
-from raytrain.models import model_class
-from raytrain.models.base import Model, TextModel
-from raytrain.settings import Settings
+from raytrain.data.extend import extended
+from raytrain.data.readers import read_frame, read_reviews
+from raytrain.data.sources import data_files
+from raytrain.inference.explanations import Explanation, explanation
+from raytrain.inference.predictions import predictions
+from raytrain.inference.recommendations import ranking_quality, recommendations
+from raytrain.messages import InputError, say
+from raytrain.models.base import AttentiveModel, Model, TextModel
+from raytrain.settings import Reading, Settings
 from raytrain.storage import Place, local_copy, place, read_manifest, staged, write_manifest
+from raytrain.training.checkpoints import serialise
 from raytrain.training.loop import Job
-from raytrain.training.metrics import predict
 from raytrain.training.scoring import Trained
 
 MANIFEST = "model.json"
@@ -34,30 +39,59 @@ class SavedModel:
     corpus: Corpus
     network: Model
 
+    def with_reviews(
+        self, reviews: pd.DataFrame | str | Place, reading: Reading | None = None
+    ) -> "SavedModel":
+        """The same weights, with more reviews in the histories: a table, or a file of any supported kind."""
+        reading = reading or Reading()
+        if isinstance(reviews, pd.DataFrame):
+            table = read_frame(reviews, reading)
+        else:
+            table = read_reviews(data_files(place(reviews)), reading)
+        if not self.network.reads_histories:
+            say(f"{self.name} reads no histories, so new reviews change none of its predictions.")
+        corpus = extended(self.corpus, table)
+        network = Job(self.name, self.settings).restore(corpus, serialise(self.network.state_dict()))
+        return replace(self, corpus=corpus, network=network)
+
     def predict(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """`user, item, prediction` for each row of a table with `user` and `item` columns, in its order."""
-        for role in ("user", "item"):
-            if role not in pairs or pairs[role].isna().any():
-                raise InputError(f"The pairs need a {role} column, with an ID in every row.")
-        users, items = (pa.array(pairs[role].astype(str).str.strip()) for role in ("user", "item"))
-        return pairs[["user", "item"]].assign(
-            prediction=predict(self.network, self.corpus.rows_for(users, items))
-        )
+        """`user, item, prediction` and more, for each row of a table with `user` and `item` columns."""
+        return predictions(self.network, self.corpus, pairs)
+
+    def recommend(self, users: str | Iterable[str], top: int = 10) -> pd.DataFrame:
+        """Each user's best items, best first, of those that they have not reviewed."""
+        return recommendations(self.network, self.corpus, [users] if isinstance(users, str) else users, top)
+
+    def ranking_quality(self, users: int = 500, top: int = 10) -> pd.DataFrame:
+        """Hit rate and NDCG of `recommend`, beside popularity's, for a seeded sample of the test users."""
+        return ranking_quality(self.network, self.corpus, users, top)
+
+    def explain(self, user: str, item: str) -> Explanation:
+        """The reviews and the words that the model attended to for this pair."""
+        return explanation(self.name, self.network, self.corpus, user, item)
 
 
-def save(folder: Place, dataset: str, trained: Trained, metrics: dict[str, Any]) -> None:
-    job, corpus = trained.job, trained.corpus
+def save(
+    folder: Place, dataset: str, scored: Trained, metrics: dict[str, Any], refit: Trained | None = None
+) -> None:
+    """Writes the model that was scored or, in its place, its `refit`."""
+    job, corpus, weights = (refit or scored).job, (refit or scored).corpus, (refit or scored).weights
     about = {"dataset": dataset, "fingerprint": corpus.facts.fingerprint, "generated": corpus.facts.generated}
+    if refit:
+        metrics = {
+            "refit": "These weights were retrained on all rows. The metrics are from before that."
+        } | metrics
+    parts = ["text"] * isinstance(scored.model, TextModel) + ["wording"] * isinstance(
+        scored.model, AttentiveModel
+    )
     with staged(folder) as partial:
         write_manifest(
             partial / MANIFEST, {"model": job.model, **about, "settings": job.settings.model_dump()}
         )
         (partial / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
-        pq.write_table(trained.test_table(), partial / "test_predictions.parquet")
-        (partial / "weights.safetensors").write_bytes(trained.weights)
-        corpus.for_prediction(with_text=issubclass(model_class(job.model), TextModel)).save(
-            partial / "corpus"
-        )
+        pq.write_table(scored.test_table(), partial / "test_predictions.parquet")
+        (partial / "weights.safetensors").write_bytes(weights)
+        corpus.keeping(*parts).save(partial / "corpus")
 
 
 def load(path: str | Place) -> SavedModel:

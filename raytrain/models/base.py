@@ -1,6 +1,6 @@
 """What every model is to the rest of the program."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -125,3 +125,18 @@ class TowerModel(TextModel):
     def score(self, batch: Batch) -> Tensor:
         sides = enumerate(self.reader.reviews(batch))
         return self.join(batch, *(self.encode(side, batch, reviews_BR) for side, reviews_BR in sides))
+
+
+class Evidence(NamedTuple):
+    side: int  # 0 for the user's history, 1 for the item's
+    review: int
+    weight: float  # its share of the side's attention
+    words: list[float]  # the attention on each of its words
+
+
+class AttentiveModel(TextModel):
+    """A text model that can show what it attended to."""
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        """For a batch of one pair, each side's reviews, weightiest first."""
+        raise NotImplementedError

@@ -35,8 +35,7 @@ class LeftOutStatistics:
     def __init__(self, corpus: Corpus) -> None:
         # The users split scores a held-out user from their other ratings; nothing else reads held-out rows.
         held_out = [corpus.valid, corpus.test] if corpus.facts.settings.split == "users" else []
-        parts = [corpus.train, *held_out]
-        self.corpus, self.rows = corpus, Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        self.corpus, self.rows = corpus, corpus.readable_rows()
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
         self.fold_N = np.concatenate([deal(corpus.train), *(FOLDS + deal(part) for part in held_out)])

@@ -1,7 +1,6 @@
 """MPCAR: multi-pointer co-attention over reviews, fused with ID embeddings.
 
-Shapes: S sides (user, item), B batch, W words of the batch, D word features, F review features,
-K ID factors.
+Shapes: S sides (user, item), B batch, F review features, K ID factors.
 """
 
 from typing import Any, ClassVar
@@ -10,9 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import TextModel
 from raytrain.models.layers import FactorisationMachine, IdEmbedding
-from raytrain.models.pointers import ReviewPointers, WordCoAttention, review_vectors
+from raytrain.models.pointers import PointerModel
 from raytrain.ops.histories import Batch
 from raytrain.settings import Settings
 
@@ -34,16 +32,14 @@ class Concatenation(nn.Module):
         return torch.cat([reviews_SBF, id_SBK], dim=-1)
 
 
-class Mpcar(TextModel):
-    uses = TextModel.uses | {"pointers", "pointer_noise", "factors"}
+class Mpcar(PointerModel):
+    uses = PointerModel.uses | {"factors"}
     defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
     gated = True
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
         features, factors = settings.pointers * settings.word_dim, settings.factors
-        self.point = ReviewPointers(settings)
-        self.attend = WordCoAttention(settings)
         self.ids = IdEmbedding(corpus.facts, factors)
         self.fuse = GatedFusion(features, factors) if self.gated else Concatenation()
         self.dropout = nn.Dropout(settings.dropout)
@@ -52,10 +48,7 @@ class Mpcar(TextModel):
         self.machine.linear.weight.data.view(2, -1)[:, -factors:] = 3 / factors**0.5
 
     def score(self, batch: Batch) -> Tensor:
-        histories = self.reader(self.reader.reviews(batch))
-        words_WD = self.words(histories.words_W)
-        pointers = self.point(histories, review_vectors(histories, words_WD))
-        user_BF, item_BF = self.dropout(self.fuse(self.attend(pointers, words_WD), self.ids(batch)))
+        user_BF, item_BF = self.dropout(self.fuse(self.read(batch), self.ids(batch)))
         return self.machine(torch.cat([user_BF, item_BF], dim=1))
 
 

@@ -1,7 +1,6 @@
 """MPCAR+: MPCAR's pointers over the text, and statistics of the ratings, to a distribution over the stars.
 
-Shapes: N training rows, B batch, X statistics, W words of the batch, D word features, F review features,
-H hidden units, V levels.
+Shapes: N training rows, B batch, X statistics, H hidden units, V levels.
 """
 
 from typing import Any, ClassVar
@@ -13,9 +12,9 @@ from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.data.tokens import RARE
-from raytrain.models.base import Losses, StarModel, TextModel
+from raytrain.models.base import Losses, StarModel
 from raytrain.models.folds import LeftOutStatistics
-from raytrain.models.pointers import ReviewPointers, WordCoAttention, review_vectors
+from raytrain.models.pointers import PointerModel
 from raytrain.models.stars import MAX_LEVELS, LinearPrior, Standardiser, level_shares, rating_levels
 from raytrain.models.statistics import STATISTICS
 from raytrain.ops.histories import Batch
@@ -26,8 +25,7 @@ LIKELIHOOD_WEIGHT = 0.5
 PRIOR_ROWS = 500_000  # more would cost memory and change little; a corpus is in random order
 
 
-class MpcarPlus(TextModel, StarModel):
-    uses = TextModel.uses | {"pointers", "pointer_noise"}
+class MpcarPlus(PointerModel, StarModel):
     defaults: ClassVar[dict[str, Any]] = {"learning_rate": 0.002, "weight_decay": 0.0001}
     averaged = True
 
@@ -47,11 +45,10 @@ class MpcarPlus(TextModel, StarModel):
         nn.init.zeros_(self.correct.bias)
         self.reads = len(corpus.words) > RARE + 1
         if self.reads:
-            self.point = ReviewPointers(settings)
-            self.attend = WordCoAttention(settings)
             self.from_text = nn.Linear(2 * settings.pointers * settings.word_dim, HIDDEN, bias=False)
         else:
-            self.words.requires_grad_(False)
+            for unused in (self.words, self.point, self.attend):
+                unused.requires_grad_(False)
 
     def start(self, corpus: Corpus) -> None:
         rows, levels = corpus.train.take(slice(PRIOR_ROWS)), rating_levels(corpus.train.rating)
@@ -69,7 +66,7 @@ class MpcarPlus(TextModel, StarModel):
         statistics_BX = self.standardise(batch.features_BX)
         hidden_BH = self.from_statistics(statistics_BX)
         if self.reads:
-            hidden_BH = hidden_BH + self.from_text(self.dropout(self._read(batch)))
+            hidden_BH = hidden_BH + self.from_text(self.dropout(self.read(batch).transpose(0, 1).flatten(1)))
         return self.prior(statistics_BX) + self.correct(self.dropout(F.silu(hidden_BH)))
 
     def score(self, batch: Batch) -> Tensor:
@@ -88,13 +85,6 @@ class MpcarPlus(TextModel, StarModel):
 
     def distribution(self, batch: Batch) -> Tensor:
         return self.logits(batch)[:, : len(self.levels)].softmax(1)
-
-    def _read(self, batch: Batch) -> Tensor:
-        """The pointers' outputs for the user and then the item: [B, F]."""
-        histories = self.reader(self.reader.reviews(batch))
-        words_WD = self.words(histories.words_W)
-        pointers = self.point(histories, review_vectors(histories, words_WD))
-        return self.attend(pointers, words_WD).transpose(0, 1).flatten(1)
 
     def _scores(self, ratings: Tensor) -> Tensor:
         return ((ratings - self.facts.mean) / self.facts.spread).to(self.correct.weight.dtype)

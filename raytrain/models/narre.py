@@ -4,19 +4,22 @@ Shapes: S sides (user, item), B batch, R reviews a history, U reviews of the bat
 F filters, A attention features, K factors.
 """
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import TowerModel
+from raytrain.models.base import AttentiveModel, Evidence, TowerModel
 from raytrain.models.layers import MASKED, IdEmbedding
 from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.windows import window_maxima
 from raytrain.settings import Settings
 
 ATTENTION_SIZE = 32
+SHOWN = 3  # reviews a side, in an explanation
 
 
 class ReviewAttention(nn.Module):
@@ -42,7 +45,7 @@ class ReviewAttention(nn.Module):
         return self.out(self.dropout((weights_BR[..., None] * features_BRF).sum(1)))
 
 
-class Narre(TowerModel):
+class Narre(TowerModel, AttentiveModel):
     uses = TowerModel.uses | {"filters", "filter_width", "factors"}
     defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
     party_SN: Tensor
@@ -77,3 +80,17 @@ class Narre(TowerModel):
         product_BK = (user_BK[:, 1:] + user_BF) * (item_BK[:, 1:] + item_BF)
         # Tripled, so that the biases are learned before the text overfits.
         return 3 * (user_BK[:, 0] + item_BK[:, 0]) + self.head(self.dropout(product_BK))[:, 0]
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        """The most useful reviews. A word earns the response of each filter whose best window holds it."""
+        for side, (tower, reviews_BR) in enumerate(zip(self.sides, self.reader.reviews(batch), strict=True)):
+            reviews, words_WD, party_UA = self.inputs(side, reviews_BR)
+            assert isinstance(tower, ReviewAttention)
+            weights_R = tower.attention(reviews, words_WD, party_UA)[0][0, reviews.present[0]]
+            for place in weights_R.argsort(descending=True)[:SHOWN]:
+                tokens_L, width = reviews.tokens_UL[reviews.slots[0, place]], tower.conv.kernel_size[0]
+                responses_FL = tower.conv(F.pad(words_WD[tokens_L[tokens_L > 0]].T, (0, width - 1))).relu()
+                best_F, starts_F = responses_FL.max(1)
+                won_L = starts_F.bincount(best_F, responses_FL.shape[1])
+                words_L = F.pad(won_L, (width - 1, 0)).unfold(0, width, 1).sum(1)
+                yield Evidence(side, int(reviews_BR[0, place]), float(weights_R[place]), words_L.tolist())

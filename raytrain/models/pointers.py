@@ -4,11 +4,17 @@ Shapes: S sides (user, item), B batch, P pointers, R reviews a history, U review
 the batch, L words a review, W words of the batch, D word features.
 """
 
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import AttentiveModel, Evidence, TextModel
 from raytrain.models.layers import MASKED
-from raytrain.ops.histories import Texts
+from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.matching import best_matches
 from raytrain.ops.words import Pointers, Words
 from raytrain.settings import Settings
@@ -78,3 +84,40 @@ class WordCoAttention(nn.Module):
     def forward(self, pointers: Pointers, words_WD: Tensor) -> Tensor:
         """Each side's pointer outputs, joined: [S, B, P x D]."""
         return Words.chosen(words_WD, pointers).pool(self.attention(pointers, words_WD)).flatten(2)
+
+
+class Choice(NamedTuple):
+    pointers: Pointers
+    words_WD: Tensor
+    reviews_UD: Tensor
+
+
+class PointerModel(AttentiveModel):
+    """A model that reads through co-attention."""
+
+    uses = TextModel.uses | {"pointers", "pointer_noise"}
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        self.point = ReviewPointers(settings)
+        self.attend = WordCoAttention(settings)
+
+    def choose_reviews(self, batch: Batch) -> Choice:
+        histories = self.reader(self.reader.reviews(batch))
+        words_WD = self.words(histories.words_W)
+        reviews_UD = review_vectors(histories, words_WD)
+        return Choice(self.point(histories, reviews_UD), words_WD, reviews_UD)
+
+    def read(self, batch: Batch) -> Tensor:
+        """Each side's pointer outputs, joined: [S, B, P x D]."""
+        return self.attend(*self.choose_reviews(batch)[:2])
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        pointers, words_WD, _ = self.choose_reviews(batch)
+        attention_SPL = self.attend.attention(pointers, words_WD)[:, 0]
+        for side, reviews_P in enumerate(pointers.histories.reviews_U[pointers.chosen_SBP[:, 0]]):
+            for review, count in Counter(reviews_P[reviews_P > 0].tolist()).most_common():
+                pointing_P = reviews_P == review
+                present_L = pointers.tokens_SBPL[side, 0, pointing_P][0] > 0
+                words_L = attention_SPL[side, pointing_P].mean(0)[present_L]
+                yield Evidence(side, review, count / len(reviews_P), words_L.tolist())

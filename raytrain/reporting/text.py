@@ -8,14 +8,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from raytrain.messages import printable
+
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], names: int) -> Table:
     """The first `names` columns are aligned left and the rest right. No cell is read as markup."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, header in enumerate(headers):
-        grid.add_column(Text(header), justify="left" if position < names else "right", overflow="fold")
+        grid.add_column(
+            Text(printable(header)), justify="left" if position < names else "right", overflow="fold"
+        )
     for row in rows:
-        grid.add_row(*(Text(str(cell)) for cell in row))
+        grid.add_row(*(Text(printable(str(cell))) for cell in row))
     return grid
 
 

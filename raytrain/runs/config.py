@@ -5,18 +5,23 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from raytrain.messages import InputError, unknown
+from raytrain.messages import InputError
 from raytrain.models import check_name
+from raytrain.runs.files import read_config
 from raytrain.settings import Checked, CorpusSettings, Reading, Settings
-from raytrain.storage import place
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the spaces inside the package; a checkout has them beside it.
-SPACES = next(path for path in (_PACKAGE / "tune_spaces", _PACKAGE.parent / "tune_spaces") if path.exists())
-VARIABLES = ("trials", "repeats", "workers", "trials_per_gpu", "checkpoint_seconds", "out", "encoding")
+VARIABLES = (
+    "trials",
+    "at_once",
+    "repeats",
+    "workers",
+    "trials_per_gpu",
+    "checkpoint_seconds",
+    "out",
+    "encoding",
+)
 
 
 class Range(Checked):
@@ -53,6 +58,8 @@ class Config(Reading):
     models: list[str]
     trials: int = Field(ge=1)  # for each study
     repeats: int = Field(0, ge=0)  # more seeds for each study's winner
+    refit: bool = False  # retrain each winner on all rows, after it is scored
+    at_once: int | None = Field(None, ge=1)  # the most trials that run together; none: all that fit
     workers: int = Field(1, ge=1)  # for each model
     trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
     checkpoint_seconds: float = Field(10, ge=0)  # the least work between two checkpoints of a trial
@@ -66,16 +73,20 @@ class Config(Reading):
 
     @property
     def reading(self) -> Reading:
-        return Reading(columns=self.columns, encoding=self.encoding)
+        return Reading(**self.model_dump(include=set(Reading.model_fields)))
 
 
 def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
-    """Merges and checks a command's config. A flag that is None or empty was not given."""
-    values = _read("default") | (_read(file) if file else {})
+    """Merges and checks a command's config. A flag that is None, False or empty was not given."""
+    values = read_config("default") | (read_config(file) if file else {})
     where = f"{file}: " if file else ""
     from_file = Config.check(values, where)
     _check_names(from_file, where)
-    given = {key: _plain(key, value) for key, value in flags.items() if value not in (None, (), [], {})}
+    given = {
+        key: _plain(key, value)
+        for key, value in flags.items()
+        if value is not False and value not in (None, (), [], {})
+    }
     fixed = from_file.settings | _variables(Settings.model_fields) | dict(settings)
     merged = {
         "settings": Settings.check(fixed).model_dump(include=set(fixed)),
@@ -104,20 +115,6 @@ def _plain(key: str, value: Any) -> Any:
 
 def _variables(keys: Iterable[str]) -> dict[str, str]:
     return {key: value for key in keys if (value := os.environ.get(f"RAYTRAIN_{key.upper()}"))}
-
-
-def _read(file: str | Path) -> dict[str, Any]:
-    shipped = {path.stem: path for path in sorted(SPACES.glob("*.yaml"))}
-    path = shipped.get(str(file)) or place(file)
-    if not path.is_file():
-        raise InputError(f"{file} is not a file: {unknown('config', str(file), shipped)}")
-    try:
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{file}: expected lines of the form `key: value`.")
-    return values
 
 
 def _check_names(config: Config, where: str) -> None:

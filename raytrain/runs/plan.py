@@ -1,5 +1,6 @@
 """The studies of a sweep."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from raytrain.data.sources import Source, find_sources
+from raytrain.messages import InputError
 from raytrain.models import BASELINE, model_class
-from raytrain.models.base import SolvedModel
 from raytrain.runs.config import Axis, Config, Range, Space
 from raytrain.settings import Settings
 from raytrain.training.loop import Job
+
+MAX_CELLS = 10_000
 
 
 class Study(BaseModel):
@@ -25,7 +28,7 @@ class Study(BaseModel):
     settings: Settings  # the model's defaults, under whatever the user fixed
     space: Space
     trials: int
-    repeat_of: int | None = None  # the winning trial that this retrains with another seed
+    again: str = ""  # for a retraining of the study's winner, which one it is
 
     @property
     def variant(self) -> str:
@@ -37,12 +40,11 @@ class Study(BaseModel):
 
     @property
     def key(self) -> str:
-        repeat = "" if self.repeat_of is None else f"/trial-{self.repeat_of}-seed-{self.settings.seed}"
-        return f"{self.source.name}/{self.label}{repeat}"
+        return f"{self.source.name}/{self.label}/{self.again}".removesuffix("/")
 
     @property
     def solved(self) -> bool:
-        return issubclass(model_class(self.model), SolvedModel)
+        return Job(self.model, self.settings).solved
 
     @property
     def rows(self) -> tuple[str, str | None, int]:
@@ -58,6 +60,10 @@ def model_settings(model: str, fixed: dict[str, Any]) -> Settings:
 
 
 def plan(config: Config) -> list[Study]:
+    if (cells := math.prod(map(len, config.grid.values()))) > MAX_CELLS:
+        raise InputError(
+            f"The grid has {cells:,} cells, and the limit is {MAX_CELLS:,}. Use `search` instead."
+        )
     studies = []
     for source, model in product(find_sources(config.data), dict.fromkeys([BASELINE, *config.models])):
         for cell, varied in _cells(config, model):

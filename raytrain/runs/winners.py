@@ -1,31 +1,40 @@
-"""Each study's best trial: its repeats with other seeds, its test scores and its model folder."""
+"""Each study's best trial: its repeats and its refit, its test scores and its model folder."""
+
+from typing import Any
 
 from raytrain.data.corpus import Corpus
 from raytrain.inference import saved
+from raytrain.messages import say
 from raytrain.models import BASELINE
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run
+from raytrain.training.checkpoints import best_epoch
 from raytrain.training.scoring import Trained
 
 
 def repeats_of(run: Run, study: Study, repeats: int) -> list[Study]:
     """The winner's settings with seeds that had no part in choosing it."""
-    best = run.best(study)
-    if best is None or study.solved:
-        return []
     seeds = ((study.settings.seed + n) % 2**32 for n in range(1, repeats + 1))
-    settings = (study.job(best.searched | {"seed": seed}).settings for seed in seeds)
-    return [
-        study.model_copy(update={"settings": s, "space": {}, "trials": 1, "repeat_of": best.number})
-        for s in settings
-    ]
+    return [again for seed in seeds for again in _retraining(run, study, f"seed-{seed}", {"seed": seed})]
 
 
-def save_winners(run: Run, corpora: dict[str, Corpus], repeats: int) -> None:
-    """Writes the best model of each study that `corpora` has a corpus for."""
-    studies = [study for study in run.studies if study.key in corpora]
-    baselines = {s.rows: _winner(run, s, corpora[s.key]) for s in studies if s.model == BASELINE}
-    for study in studies:
+def refit_of(run: Run, study: Study) -> list[Study]:
+    """The winner's settings, for as many epochs as its best, if it has a winner that is trained."""
+    best = run.best(study)
+    return _retraining(run, study, "refit", {"epochs": best_epoch(best.epochs)}) if best else []
+
+
+def _retraining(run: Run, study: Study, name: str, changes: dict[str, Any]) -> list[Study]:
+    if (best := run.best(study)) is None or study.solved:
+        return []
+    settings, again = study.job(best.searched | changes).settings, f"trial-{best.number}-{name}"
+    return [study.model_copy(update={"settings": settings, "space": {}, "trials": 1, "again": again})]
+
+
+def save_winners(run: Run, corpora: dict[str, Corpus], repeats: int, wholes: dict[str, Corpus]) -> None:
+    """Writes each study's best model, refitted where `wholes` has a corpus of all its rows."""
+    baselines = {s.rows: _winner(run, s, corpora[s.key]) for s in run.studies if s.model == BASELINE}
+    for study in run.studies:
         trained, baseline = _winner(run, study, corpora[study.key]), baselines[study.rows]
         if trained is None or baseline is None:
             continue
@@ -35,7 +44,18 @@ def save_winners(run: Run, corpora: dict[str, Corpus], repeats: int) -> None:
             retrained = _winner(again, repeat, trained.corpus)
             scores = retrained.scores() if retrained else {"error": again.finished(repeat)[-1].error}
             metrics.setdefault("repeats", []).append({"seed": repeat.settings.seed, **scores})
-        saved.save(run.model_folder(study), study.source.name, trained, metrics)
+        refit = _refit(run, study, trained, wholes[study.key]) if wholes else None
+        saved.save(run.model_folder(study), study.source.name, trained, metrics, refit)
+
+
+def _refit(run: Run, study: Study, trained: Trained, whole: Corpus) -> Trained | None:
+    if study.solved:
+        return trained.solved_again(whole)
+    [again] = refit_of(run, study)
+    refit = _winner(Run(run.folder, [again]), again, whole)
+    if refit is None:
+        say(f"{study.key}: the refit gave no model, so the one that was scored is kept.")
+    return refit
 
 
 def _winner(run: Run, study: Study, corpus: Corpus) -> Trained | None:

@@ -26,6 +26,11 @@ class Epoch(BaseModel):
 EPOCHS = TypeAdapter(list[Epoch])
 
 
+def best_epoch(epochs: list[Epoch]) -> int:
+    """Counted from 1."""
+    return 1 + min(range(len(epochs)), key=lambda n: epochs[n].valid_mse)
+
+
 class Past(NamedTuple):
     epochs: list[Epoch]
     best_weights: bytes

@@ -16,7 +16,7 @@ from raytrain.models import model_class
 from raytrain.models.base import Model, SolvedModel, TextModel
 from raytrain.ops.host import flushing_denormals, keep_freed_memory
 from raytrain.settings import Settings
-from raytrain.training.checkpoints import Epoch, Past, checkpoint, resume, serialise
+from raytrain.training.checkpoints import Epoch, Past, best_epoch, checkpoint, resume, serialise
 from raytrain.training.metrics import squared_errors
 from raytrain.training.step import Step
 from raytrain.training.team import Team
@@ -47,6 +47,8 @@ class Job:
     settings: Settings
 
     def check(self, corpus: Corpus, workers: int) -> None:
+        if issubclass(model_class(self.model), TextModel):
+            self.settings.check_batch()
         if workers > corpus.train.size:
             raise InputError(f"--workers {workers} is more than the {corpus.train.size} training rows.")
         size = self.settings.word_dim if corpus.vectors is None else corpus.vectors.shape[1]
@@ -55,6 +57,10 @@ class Job:
                 f"{self.settings.word_vectors} has vectors of size {size}, but word_dim is "
                 f"{self.settings.word_dim}. Add --set word_dim={size}."
             )
+
+    @property
+    def solved(self) -> bool:
+        return issubclass(model_class(self.model), SolvedModel)
 
     def settings_used(self) -> dict[str, Any]:
         return self.settings.model_dump(include=set(model_class(self.model).uses))
@@ -87,8 +93,7 @@ def fit(
     while not last:
         epochs = [*epochs, _epoch(len(epochs) + 1, model, step, corpus, settings, team)]
         # A refit has no validation rows, and keeps its last epoch.
-        best = int(np.argmin([epoch.valid_mse for epoch in epochs])) if corpus.valid.size else len(epochs) - 1
-        since_best = len(epochs) - 1 - best
+        since_best = len(epochs) - best_epoch(epochs) if corpus.valid.size else 0
         last = len(epochs) >= settings.epochs or since_best >= settings.patience
         if team.rank > 0:
             yield Progress(epochs, None, last)

@@ -35,9 +35,13 @@ def _side(model: TowerModel, side: int, batch: Batch) -> Tensor:
     ]
 
 
-@torch.no_grad()
 def predict(model: Model, rows: Rows) -> np.ndarray:
     """The model's rating for each row, clipped to the scale."""
+    return unclipped(model, rows).clip(model.facts.lowest, model.facts.highest)
+
+
+@torch.no_grad()
+def unclipped(model: Model, rows: Rows) -> np.ndarray:
     if not rows.size:
         return np.empty(0)
     batch, facts = model.eval().batch(rows), model.facts
@@ -45,7 +49,7 @@ def predict(model: Model, rows: Rows) -> np.ndarray:
         scores = model.join(batch, _side(model, 0, batch), _side(model, 1, batch))
     else:
         scores = _by_item(model.score, batch)
-    return (facts.mean + facts.spread * scores.cpu().double().numpy()).clip(facts.lowest, facts.highest)
+    return facts.mean + facts.spread * scores.cpu().double().numpy()
 
 
 @torch.no_grad()

@@ -11,7 +11,8 @@ import torch
 
 from raytrain.data.corpus import Corpus
 from raytrain.models import BASELINE
-from raytrain.models.base import Model, StarModel
+from raytrain.models.base import Model, SolvedModel, StarModel
+from raytrain.training.checkpoints import best_epoch, serialise
 from raytrain.training.loop import Epoch, Job, Progress, fit
 from raytrain.training.metrics import medians, paired_interval, predict
 from raytrain.training.team import Team
@@ -34,6 +35,15 @@ class Trained:
     @classmethod
     def on_cpu(cls, job: Job, corpus: Corpus) -> Self:
         return cls.after(job, corpus, fit(job, corpus, Team(torch.device("cpu"))))
+
+    def solved_again(self, corpus: Corpus) -> "Trained":
+        """A solved model's refit, with what validation chose for it."""
+        model = self.job.build(corpus)
+        assert isinstance(model, SolvedModel)
+        assert isinstance(self.model, SolvedModel)
+        model.choice.data = self.model.choice.data
+        model.solve(corpus)
+        return Trained(self.job, corpus, self.epochs, serialise(model.state_dict()))
 
     @cached_property
     def model(self) -> Model:
@@ -73,6 +83,5 @@ class Trained:
         if self.job.model != BASELINE:
             gap = paired_interval(self.test_errors**2 - baseline.test_errors**2, self.corpus.test.user)
             metrics |= dict(zip(("vs_bias", "vs_bias_low", "vs_bias_high"), gap, strict=True))
-        best_epoch = 1 + int(np.argmin([epoch.valid_mse for epoch in self.epochs]))
         epochs = [epoch.model_dump() for epoch in self.epochs]
-        return metrics | {"bias": baseline.scores(), "best_epoch": best_epoch, "epochs": epochs}
+        return metrics | {"bias": baseline.scores(), "best_epoch": best_epoch(self.epochs), "epochs": epochs}

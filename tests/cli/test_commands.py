@@ -57,7 +57,7 @@ def test_nothing_is_overwritten_unasked(run, data, tmp_path):
         ("sweep --config demmo", "Did you mean demo"),
         ("train --data missing.csv --model mf", "missing.csv: no such file"),
         ("train --data generated:100 --model mf --set dropout", "expected KEY=VALUE"),
-        ("predict nowhere pairs.csv", "nowhere is not a model folder"),
+        ("explain nowhere --user u --item i", "nowhere is not a model folder"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(arguments, message, run):

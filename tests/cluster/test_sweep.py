@@ -92,7 +92,7 @@ def test_a_diverged_trial_is_recorded_and_its_study_goes_on(tmp_path):
 
 def test_a_broken_data_set_and_a_failing_study_do_not_stop_the_others(run, tmp_path):
     (tmp_path / "broken.csv").write_text("user,item,rating\na,b,five\n")
-    too_large = config(tmp_path, "model_settings: {mf: {factors: 10000000000000}}")
+    wild = config(tmp_path, "model_settings: {mf: {learning_rate: 1.0e+6}}")
     data = [
         "--data",
         "generated:400",
@@ -103,21 +103,25 @@ def test_a_broken_data_set_and_a_failing_study_do_not_stop_the_others(run, tmp_p
         "--model",
         "deepconn",
     ]
-    code, _, err = run(
-        "sweep", "--config", too_large, *data, "--trials", 2, "--epochs", 1, "--out", tmp_path / "run"
-    )
+    command = ["sweep", "--config", wild, *data, "--epochs", 1, "--out", tmp_path / "run", "--trials"]
+    code, _, err = run(*command, 2)
     results = pd.read_csv(tmp_path / "run/results.csv")
     assert code == 1
     assert results.test_mse.notna().tolist() == [True, False, True, False, False, False]
     assert results.trials.tolist() == [1, 2, 2, 0, 0, 0]
-    assert re.search("generated-400-0/mf has no result: .*allocate", err)
+    assert re.search("generated-400-0/mf has no result: diverged", err)
     assert re.search("broken/deepconn has no result: .*the rating 'five'", err)
+
+    (tmp_path / "run/trials/generated-400-0/deepconn/0002.last.safetensors").write_text("damaged")
+    run(*command, 4)
+    trials = pd.read_csv(tmp_path / "run/trials.csv").query("model == 'deepconn'")
+    assert trials.status.tolist() == ["completed", "completed", "failed", "completed"]
 
 
 def test_each_cell_of_a_grid_is_a_study_and_its_winner_is_repeated(tmp_path):
     grid = config(tmp_path, "grid: {split: [random, last], pointers: [1, 2]}\nsearch: {}\nmodel_search: {}")
     done = raytrain.sweep(
-        "generated:400", ["mf", "mpcn"], config=grid, repeats=2, epochs=2, out=tmp_path / "run"
+        "generated:400", ["mf", "mpcn"], config=grid, repeats=2, refit=True, epochs=2, out=tmp_path / "run"
     )
     results = done.results.set_index(["model", "variant"])
     splits = ["split=random", "split=last"]
@@ -134,6 +138,7 @@ def test_each_cell_of_a_grid_is_a_study_and_its_winner_is_repeated(tmp_path):
         (seeds.test_mse.mean(), seeds.test_mse.std())
     )
     assert row.repeat_mse_std > 0
+    assert (model.corpus.train.size, model.metrics["test_mse"]) == (400, row.test_mse)
     assert row.vs_bias == pytest.approx(row.test_mse - results.test_mse["bias", "split=last"])
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from raytrain import InputError
-from raytrain.data.readers import read_pairs, read_reviews
+from raytrain.data.readers import read_ids, read_reviews
 from raytrain.data.sources import data_files, find_source, find_sources
 from raytrain.settings import Reading
 
@@ -111,7 +111,10 @@ def test_a_folder_is_read_as_its_shards(tmp_path):
 
 def test_pairs_need_no_rating(tmp_path):
     path = written(tmp_path, "p.csv", "item,user,rating\n01,a,\n01,a,?\n")
-    assert read_pairs([path], Reading()).to_dict("list") == {"user": ["a", "a"], "item": ["01", "01"]}
+    assert pd.concat(read_ids([path], Reading(), ("user", "item"))).to_dict("list") == {
+        "user": ["a", "a"],
+        "item": ["01", "01"],
+    }
 
 
 def test_data_sets_are_named_after_their_files_and_never_share_a_name(tmp_path):

@@ -79,8 +79,10 @@ def test_the_check_notices_constants_fitted_on_test_rows(name, monkeypatch):
 
 @pytest.mark.parametrize("name", TEXT_MODELS)
 def test_the_check_notices_test_text_in_histories(name, monkeypatch):
-    numbered = build._reviews
-    monkeypatch.setattr(build, "_reviews", lambda table, readable: numbered(table, np.ones_like(readable)))
+    numbered = build.number_reviews
+    monkeypatch.setattr(
+        build, "number_reviews", lambda table, readable: numbered(table, np.ones_like(readable))
+    )
     assert change_from_rewriting_test_rows(name) > 1e-5
 
 

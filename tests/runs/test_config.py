@@ -2,7 +2,8 @@ import pytest
 
 from raytrain import InputError
 from raytrain.data.catalogue import catalogue
-from raytrain.runs.config import SPACES, resolve, sweep_config
+from raytrain.runs.config import resolve, sweep_config
+from raytrain.runs.files import SPACES
 from raytrain.runs.plan import plan
 
 
@@ -18,6 +19,13 @@ from raytrain.runs.plan import plan
         ("search: {split_seed: [1, 2]}", "split_seed cannot differ between trials"),
         ("settings: {epoch: 3}", "settings: unknown key 'epoch'"),
         ("model_search: {mpcr: {}}", "unknown model 'mpcr'"),
+        pytest.param("data: " + "[" * 5000, "too large", id="deep"),
+        pytest.param("# " + "x" * 2**20, "too large", id="long"),
+        pytest.param(
+            "k0: &k0 [1]\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(12)),
+            "too large",
+            id="aliases",
+        ),
         ("trials: [", "not valid YAML"),
     ],
 )

@@ -1,0 +1,47 @@
+"""`raytrain recommend`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from raytrain.cli import options
+from raytrain.messages import InputError, say
+from raytrain.storage import place
+
+
+def recommend(
+    model: options.Model,
+    user: Annotated[list[str] | None, Option(metavar="U", help="A user's ID. Repeatable.")] = None,
+    users: Annotated[str | None, Option(metavar="FILE", help="A file with a user column.")] = None,
+    evaluate: Annotated[
+        int | None, Option(metavar="N", help="Give hit rate and NDCG for N test users, beside popularity's.")
+    ] = None,
+    top: Annotated[int, Option(metavar="N", help="Items for each user.")] = 10,
+    out: options.TableOut = None,
+    overwrite: options.Overwrite = False,
+    reviews: options.Reviews = None,
+    encoding: options.Encoding = None,
+    column: options.Columns = None,
+) -> None:
+    """List the items that a user would rate highest, of those that they have not reviewed."""
+    if sum(given is not None for given in (user, users, evaluate)) != 1:
+        raise InputError("Give one of --user, --users and --evaluate.")
+    target = options.output_file(out, overwrite)
+
+    from raytrain.cli.tables import write_table
+    from raytrain.data.readers import read_ids
+    from raytrain.data.sources import data_files
+    from raytrain.inference.saved import load
+    from raytrain.settings import Reading
+
+    reading = Reading(**options.reading(encoding, column))
+    saved = load(model).with_reviews(reviews, reading) if reviews else load(model)
+    if evaluate is not None:
+        write_table([saved.ranking_quality(evaluate, top)], target)
+        return
+    if users:
+        user = [name for part in read_ids(data_files(place(users)), reading, ("user",)) for name in part.user]
+    found = saved.recommend(dict.fromkeys(user or []), top)
+    if strangers := found[found.fallback].user.nunique():
+        say(f"The model knows nothing of {strangers:,} of these users. Their rows are marked as a fallback.")
+    write_table([found], target)

@@ -1,0 +1,62 @@
+"""More reviews for a trained model's corpus. Its vocabulary, its constants and its trained IDs stay."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raytrain.data.build import beginnings, histories, mentions_of, number_reviews, offsets
+from raytrain.data.corpus import Corpus, Rows, Text, numbers_of
+from raytrain.data.repeats import latest_of_each_pair
+from raytrain.data.tokens import tokenise_with
+
+
+def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
+    """The table's rows become the latest training rows, in place of any earlier ones of the same pairs."""
+    table = latest_of_each_pair(table, corpus.facts.settings.split_seed)
+    users, items = _with_new(corpus.users, table.user), _with_new(corpus.items, table["item"])
+    number, texts = number_reviews(table, np.ones(len(table), bool))
+    before = len(corpus.text.token_offsets) - 2 if corpus.text else corpus.all_rows().review.max()
+    user, item = numbers_of(pa.array(table.user), users), numbers_of(pa.array(table["item"]), items)
+    new = Rows(user, item, np.where(number > 0, number + before, 0).astype(np.int32), table.rating.to_numpy())
+
+    def kept(rows: Rows) -> Rows:
+        return rows.take(~np.isin(_pairs(rows.user, rows.item), _pairs(new.user, new.item)))
+
+    train, valid, test = Rows.joined(kept(corpus.train), new), kept(corpus.valid), kept(corpus.test)
+    grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test)
+    if corpus.text is None:
+        return grown
+
+    old, max_words = corpus.text, corpus.facts.settings.max_words
+    tokens, lengths = tokenise_with(corpus.words, texts, max_words)
+    latest = mentions_of(
+        new, table.time.to_numpy(), lengths[number] > 0, np.ones(len(table), bool), len(users)
+    )
+    owner = np.repeat(np.arange(len(old.history_offsets) - 1), np.diff(old.history_offsets))
+    owner[owner >= len(corpus.users)] += len(users) - len(corpus.users)
+    rows = grown.all_rows()
+    standing = _pairs(np.append(rows.user, len(users) + rows.item), np.tile(rows.review, 2))
+    earlier = pd.DataFrame({"owner": owner, "review": old.history})[
+        np.isin(_pairs(owner, old.history), standing)
+    ]
+    text = Text(
+        np.append(old.tokens, tokens),
+        offsets(np.append(np.diff(old.token_offsets), lengths[1:])),
+        *histories(pd.concat([latest, earlier]), len(users) + len(items)),
+    )
+    if corpus.wording is not None:
+        more = beginnings(texts[1:], max_words).cast(corpus.wording.type)
+        grown = replace(grown, wording=pa.chunked_array([*corpus.wording.chunks, *more.chunks]))
+    return replace(grown, text=text)
+
+
+def _with_new(known: pa.Array, ids: pd.Series) -> pa.Array:
+    distinct = pa.array(ids.unique()).cast(known.type)
+    return pa.concat_arrays([known, distinct.filter(pc.invert(pc.is_in(distinct, known)))])
+
+
+def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return first.astype(np.int64) << 32 | second

@@ -1,0 +1,78 @@
+"""The reviews and the words that a model attended to, in the reviews' own wording."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+
+from raytrain.data.corpus import Corpus
+from raytrain.data.tokens import LINE_BREAK, split_words
+from raytrain.inference.predictions import as_ids
+from raytrain.messages import InputError
+from raytrain.models.base import AttentiveModel, Model
+from raytrain.training.metrics import predict
+
+MARKED_SHARE = 0.15  # of a review's words
+
+
+@dataclass(frozen=True)
+class Passage:
+    side: str  # whose history it is from: "user" or "item"
+    user: str
+    item: str
+    rating: float
+    weight: float  # its share of the side's attention
+    pieces: list[tuple[str, bool]]  # the part that the model read, with the most attended words marked
+
+
+@dataclass(frozen=True)
+class Explanation:
+    user: str
+    item: str
+    prediction: float
+    passages: list[Passage]
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            {key: value for key, value in vars(passage).items() if key != "pieces"}
+            | {"text": "".join(text for text, _ in passage.pieces)}
+            | {"attended": [text for text, marked in passage.pieces if marked]}
+            for passage in self.passages
+        ]
+        return pd.DataFrame(rows, columns=["side", "user", "item", "rating", "weight", "text", "attended"])
+
+
+@torch.no_grad()
+def explanation(name: str, model: Model, corpus: Corpus, user: str, item: str) -> Explanation:
+    if not isinstance(model, AttentiveModel) or corpus.wording is None:
+        raise InputError(
+            f"{name} attends to no reviews, so it has nothing to show. Use narre or a pointer model."
+        )
+    pair = corpus.rows_for(as_ids(pd.Series([user]), "user"), as_ids(pd.Series([item]), "item"))
+    rows, passages = corpus.readable_rows(), []
+    for side, review, weight, words in model.eval().evidence(model.batch(pair)):
+        # One review may stand under several items, and the item's history has its own row of it.
+        row = np.flatnonzero((rows.review == review) & (rows[side] == pair[side][0]))[0]
+        writer, about = corpus.users[rows.user[row]].as_py(), corpus.items[rows.item[row]].as_py()
+        pieces = list(_pieces(corpus.wording[review].as_py(), words))
+        passages.append(
+            Passage(("user", "item")[side], writer, about, float(rows.rating[row]), weight, pieces)
+        )
+    return Explanation(user, item, float(predict(model, pair)[0]), passages)
+
+
+def _pieces(wording: str, weights: list[float]) -> Iterator[tuple[str, bool]]:
+    """The text between spaces, and the spaces, as far as the model read."""
+    order = np.argsort(np.negative(weights), kind="stable")
+    marked, place = set(order[: max(1, round(MARKED_SHARE * len(weights)))].tolist()), 0
+    for piece in re.findall(r"\s+|\S+", re.sub(LINE_BREAK, " ", wording)):
+        words = len(split_words(piece))
+        if words and place >= len(weights):
+            yield "…", False
+            return
+        yield html.unescape(piece), not marked.isdisjoint(range(place, place + words))
+        place += words

@@ -1,0 +1,42 @@
+"""Ratings for pairs of IDs."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from raytrain.data.corpus import Corpus
+from raytrain.messages import InputError
+from raytrain.models.base import Model, StarModel
+from raytrain.training.metrics import predict, probabilities
+
+
+def as_ids(values: pd.Series, role: str) -> pa.Array:
+    if values.isna().any() or (pd.api.types.is_float_dtype(values) and len(values)):
+        raise InputError(f"Every row needs a {role} ID, as text or a whole number.")
+    return pa.array(values.astype(str).str.strip(), pa.string())
+
+
+def seen(model: Model, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """For each user number and each item number, whether the model knows anything about it."""
+    users, items = np.arange(len(corpus.users)), np.arange(len(corpus.items))
+    if model.reads_histories:
+        return np.isin(users, corpus.readable_rows().user), np.isin(items, corpus.train.item)
+    return (users > 0) & (users <= corpus.facts.known_users), (items > 0) & (
+        items <= corpus.facts.known_items
+    )
+
+
+def predictions(model: Model, corpus: Corpus, pairs: pd.DataFrame) -> pd.DataFrame:
+    if missing := [role for role in ("user", "item") if role not in pairs]:
+        raise InputError(f"The pairs have no {missing[0]} column.")
+    rows = corpus.rows_for(as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item"))
+    seen_users, seen_items = seen(model, corpus)
+    stars = {}
+    if isinstance(model, StarModel):
+        shares = probabilities(model, rows) if rows.size else np.empty((0, len(model.levels)))
+        ratings = (shares @ model.levels).clip(corpus.facts.lowest, corpus.facts.highest)
+        stars = {f"p_{level:.10g}": share for level, share in zip(model.levels, shares.T, strict=True)}
+    else:
+        ratings = predict(model, rows)
+    flags = {"unseen_user": ~seen_users[rows.user], "unseen_item": ~seen_items[rows.item]}
+    return pairs[["user", "item"]].assign(prediction=ratings, **flags, **stars)

@@ -1,0 +1,58 @@
+"""An explanation, for a terminal or as a page."""
+
+from collections.abc import Iterator
+
+import jinja2
+from rich.text import Text
+
+from raytrain.inference.explanations import Explanation, Passage
+from raytrain.messages import printable
+
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>{{ title }}</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 44rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.3rem } h2 { font-size: 1.1rem; margin-top: 2rem } figure { margin: 1rem 0 }
+figcaption { color: #555; font-size: .9rem } p { margin: .2rem 0; white-space: pre-line }
+</style>
+<h1>{{ title }}</h1>
+{% for heading, passages in sides %}<h2>{{ heading }}</h2>
+{% for caption, pieces in passages %}<figure><figcaption>{{ caption }}</figcaption><p>
+{%- for text, marked in pieces -%}
+{% if marked %}<mark>{{ text }}</mark>{% else %}{{ text }}{% endif %}
+{%- endfor -%}
+</p></figure>
+{% else %}<p>None to read.</p>
+{% endfor %}{% endfor %}</html>
+"""
+
+
+def _title(found: Explanation) -> str:
+    return f"{found.user} is predicted to give {found.item} {found.prediction:.2f}"
+
+
+def _sides(found: Explanation) -> Iterator[tuple[str, list[tuple[str, list[tuple[str, bool]]]]]]:
+    def caption(passage: Passage) -> str:
+        return f"{passage.user} gave {passage.item} {passage.rating:g}; {passage.weight:.0%} of the attention"
+
+    for side in ("user", "item"):
+        yield f"The {side}'s reviews", [(caption(p), p.pieces) for p in found.passages if p.side == side]
+
+
+def as_html(found: Explanation) -> str:
+    return jinja2.Template(_PAGE, autoescape=True).render(title=_title(found), sides=_sides(found))
+
+
+def as_text(found: Explanation, colour: bool) -> Text:
+    """Without `colour`, the attended words stand in square brackets."""
+    text = Text.assemble((printable(_title(found)), "bold"))
+    for heading, passages in _sides(found):
+        text.append(f"\n\n{heading}", "bold").append("" if passages else "\nNone to read.")
+        for caption, pieces in passages:
+            text.append(f"\n\n{printable(caption)}\n", "dim")
+            for piece, marked in pieces:
+                shown = printable(piece.replace("\r", ""))
+                text.append(
+                    f"[{shown}]" if marked and not colour else shown, "black on yellow" if marked else ""
+                )
+    return text
