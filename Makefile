@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo cluster test lint pins
+.PHONY: setup demo cluster test test-slow bench lint pins
 
 setup: .venv/.installed
 
@@ -18,7 +18,13 @@ cluster: setup
 	$(BIN)/python -m raytrain.cluster.local
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest -m slow
+
+bench: setup
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

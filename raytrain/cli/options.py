@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from raytrain.messages import InputError
+from raytrain.models import MODELS
 from raytrain.storage import Place, lasting
 
 DATA_HELP = (
@@ -43,6 +44,10 @@ Columns = Annotated[
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Fix a setting, such as pointers=2.")
 ]
+
+
+def model_names() -> list[str]:
+    return list(MODELS)
 
 
 def output_file(out: str | None, overwrite: bool) -> Place | None:

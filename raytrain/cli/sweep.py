@@ -16,7 +16,10 @@ def sweep(
         str | None, Option(metavar="NAME|FILE", help="A config of tune_spaces/, or your own.")
     ] = None,
     data: Annotated[list[str] | None, Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")] = None,
-    model: Annotated[list[str] | None, Option(metavar="M", help=f"{', '.join(MODELS)}. Repeatable.")] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}. Repeatable."),
+    ] = None,
     trials: Annotated[int | None, Option(metavar="N", help="Trials for each study.  [default: 20]")] = None,
     repeats: Annotated[
         int | None, Option(metavar="N", help="Retrain each study's winner with N more seeds.")

@@ -11,7 +11,9 @@ from raytrain.models import MODELS
 
 def train(
     data: Annotated[str, Option(metavar="D", help=options.DATA_HELP)],
-    model: Annotated[str, Option(metavar="M", help=f"{', '.join(MODELS)}.")],
+    model: Annotated[
+        str, Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}.")
+    ],
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     epochs: options.Epochs = None,

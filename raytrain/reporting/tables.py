@@ -13,7 +13,7 @@ from raytrain.runs.records import Run
 RESULT_COLUMNS = (
     "dataset", "model", "variant", "valid_mse", "test_mse", "test_mae", "trials",
     "vs_bias", "vs_bias_low", "vs_bias_high", "repeats", "repeat_mse", "repeat_mse_std", "repeat_mae",
-    "repeat_mae_std", "best_trial", "best_epoch", "seconds", "generated", "error",
+    "repeat_mae_std", "test_mae_median", "best_trial", "best_epoch", "seconds", "generated", "error",
 )  # fmt: skip
 
 

@@ -1,10 +1,13 @@
 import io
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 
+from raytrain.cli import app
 from tests.support import python, reviews
 
 
@@ -54,6 +57,7 @@ def test_nothing_is_overwritten_unasked(run, data, tmp_path):
         ("sweep --data generated:100 --set pointer=2", "Did you mean pointers"),
         ("sweep --data generated:100 --trials 0", "trials = 0"),
         ("sweep --data generated:100 --workers 4096", "--workers 4096 needs"),
+        ("train --data generated:100 --model mpcn --set batch_size=999999", "the limit is 50,000,000"),
         ("sweep --config demmo", "Did you mean demo"),
         ("train --data missing.csv --model mf", "missing.csv: no such file"),
         ("train --data generated:100 --model mf --set dropout", "expected KEY=VALUE"),
@@ -107,3 +111,23 @@ def test_commands_import_only_what_they_need(arguments, unwanted):
     loaded = set(python("-c", script, *arguments.split()).stdout.splitlines()[-1].split())
     assert "raytrain.cli" in loaded
     assert not loaded & unwanted
+
+
+def test_every_option_has_help():
+    commands = typer.main.get_command(app).commands.values()
+    assert not [
+        (command.name, option.name) for command in commands for option in command.params if not option.help
+    ]
+
+
+def test_tab_completion_offers_commands_and_models():
+    def offered(line):
+        asking = {
+            "_RAYTRAIN_COMPLETE": "complete_bash",
+            "COMP_WORDS": line,
+            "COMP_CWORD": str(line.count(" ")),
+        }
+        return python("-c", "from raytrain.cli import main; main()", env=os.environ | asking).stdout.split()
+
+    assert offered("raytrain re") == ["recommend", "report"]
+    assert offered("raytrain sweep --model mpcar-") == ["mpcar-rg", "mpcar-plus"]

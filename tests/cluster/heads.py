@@ -23,6 +23,11 @@ def free_port():
         return server.getsockname()[1]
 
 
+def heed_ctrl_c():
+    """A shell that runs the tests in the background has them ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
@@ -105,6 +110,7 @@ def head(folder, *options, launcher_file=None, **variables):
             stdout=log,
             stderr=log,
             start_new_session=True,
+            preexec_fn=heed_ctrl_c,
         )
         running = Head(folder, environment, process)
         try:

@@ -8,10 +8,10 @@ import sys
 import time
 
 import pandas as pd
-import psutil
 import pytest
 from ray._private import services
 from ray.cluster_utils import Cluster
+from ray.thirdparty_files import psutil
 
 from raytrain.cluster import startup
 from raytrain.data.generate import generate
@@ -19,10 +19,11 @@ from raytrain.runs.plan import model_settings
 from raytrain.storage import local_copy
 from raytrain.training.loop import Job
 from raytrain.training.scoring import Trained
+from tests.cluster.heads import heed_ctrl_c
 from tests.support import AWS, ROOT, corpus_of
 
 pytestmark = pytest.mark.slow
-EPOCHS = 12
+EPOCHS = 10
 ONE_TRIAL = f"--data generated:3000 --model mpcar --trials 1 --epochs {EPOCHS} --set patience=99".split()
 
 
@@ -42,11 +43,6 @@ def nodes(s3):
 
 def add_node(cluster):
     return cluster.add_node(num_cpus=1, num_gpus=0)
-
-
-def heed_ctrl_c():
-    """A shell that runs the tests in the background has them ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from raytrain.runs.manifest import CorpusSummary, Manifest, load_run, start_run
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Trial
 from raytrain.settings import Reading, Settings
-from raytrain.training.loop import Epoch
+from raytrain.training.checkpoints import Epoch
 
 SHOP = Source("shop", "file", "/data/shop.csv")
 ROWS = 200
@@ -45,7 +45,8 @@ def start(folder, studies, title=None, broken=None):
     manifest = Manifest(
         title=title, studies=studies, reading=Reading(), asha=None, corpora=corpora, broken=broken or {}
     )
-    return start_run(folder, manifest, overwrite=False)
+    start_run(folder, manifest, overwrite=False)
+    return load_run(folder)[1]
 
 
 def score(run, study, errors, gap=None, **more):

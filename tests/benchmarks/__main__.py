@@ -1,0 +1,47 @@
+"""`make bench`: times each feature, and prints a Markdown table for each part. Run it on a quiet machine."""
+
+import argparse
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.benchmarks import commands, sweeps, training
+from tests.benchmarks.measure import Bench, show
+
+PARTS = {
+    "training": training.against_plain_models,
+    "settings": training.other_settings,
+    "growth": training.growth,
+    "prepare": commands.prepare,
+    "predict": commands.predict,
+    "recommend": commands.recommend,
+    "start": commands.start_up,
+    "sweep": sweeps.use_of_cores,
+    "ddp": sweeps.ddp,
+    "job": sweeps.submitted_job,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument(
+        "--rows", type=int, nargs=2, default=[350_000, 3_500_000], help="of the generated corpora"
+    )
+    parser.add_argument("--device", default="cpu", help="for the first three parts")
+    parser.add_argument(
+        "--yardstick", help="a script that prints other code's examples a second by model, as JSON"
+    )
+    arguments = parser.parse_args()
+    real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), "reviews_Musical_Instruments_5.json.gz").resolve()
+    small = str(real) if real.exists() else "generated:10000"
+    with TemporaryDirectory() as folder:
+        os.environ |= {"RAYTRAIN_CACHE": f"{folder}/cache", "RAYTRAIN_RUNS": f"{folder}/runs"}
+        bench = Bench(Path(folder), small, arguments.rows, arguments.device, arguments.yardstick)
+        print(f"The small corpus is {Path(small).name}.")
+        for name in arguments.parts:
+            show(name, list(PARTS[name](bench)))
+
+
+if __name__ == "__main__":
+    main()

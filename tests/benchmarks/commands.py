@@ -1,0 +1,111 @@
+"""Whole commands, as a user runs them."""
+
+import shutil
+import statistics
+import time
+
+from tests.benchmarks.measure import ONE_THREAD, RAYTRAIN, apart, timed
+from tests.benchmarks.training import corpus_of, fast_rate
+
+PAIRS = 1_000_000
+
+
+def _pandas_seconds(file):
+    import pandas as pd
+
+    started = time.perf_counter()
+    pd.read_json(file, lines=True)
+    return time.perf_counter() - started
+
+
+def prepare(bench):
+    for rows in bench.rows:
+        file = bench.generated(rows)
+        shutil.rmtree(bench.folder / "cache", ignore_errors=True)
+        cold, cached = (timed(*RAYTRAIN, "prepare", "--data", file) for _ in range(2))
+        pandas = apart(_pandas_seconds, file) if rows < 1_000_000 else None
+        yield {
+            "reviews": rows,
+            "seconds": cold.seconds,
+            "peak MB": cold.megabytes,
+            "cached": cached.seconds,
+        } | {
+            "pandas.read_json": pandas,
+            "x pandas": pandas and cold.seconds / pandas,
+        }
+
+
+def _saved_model(data, name, folder):
+    """A model as it starts, since speed does not depend on the weights, and its training rate."""
+    from raytrain.inference import saved
+    from raytrain.runs.plan import model_settings
+    from raytrain.training.checkpoints import serialise
+    from raytrain.training.loop import Job
+    from raytrain.training.scoring import Trained
+
+    corpus, job = corpus_of(data), Job(name, model_settings(name, {}))
+    if not folder.exists():
+        saved.save(
+            folder, "generated", Trained(job, corpus, [], serialise(job.build(corpus).state_dict())), {}
+        )
+    return fast_rate(corpus, "mpcar" if name == "mpcar-plus" else name)
+
+
+def _write_pairs(data, file):
+    import numpy as np
+    import pandas as pd
+
+    corpus, rng = corpus_of(data), np.random.default_rng(0)
+    ids = {"user": corpus.users, "item": corpus.items}
+    pd.DataFrame({k: v.take(rng.integers(1, len(v), PAIRS)).to_pandas() for k, v in ids.items()}).to_csv(
+        file, index=False
+    )
+
+
+def predict(bench):
+    data, pairs = str(bench.generated(bench.rows[0])), bench.folder / "pairs.csv"
+    apart(_write_pairs, data, pairs)
+    for name in ("mpcar", "narre", "deepconn"):
+        training = apart(_saved_model, data, name, bench.folder / name)
+        run = timed(
+            *RAYTRAIN,
+            "predict",
+            bench.folder / name,
+            pairs,
+            "--out",
+            bench.folder / f"{name}.csv",
+            **ONE_THREAD,
+        )
+        rate = PAIRS / run.seconds
+        yield {
+            "model": name,
+            "pairs": PAIRS,
+            "pairs a second": rate,
+            "x training": rate / training,
+            "peak MB": run.megabytes,
+        }
+
+
+def _recommend_seconds(folder):
+    import raytrain
+
+    model, seconds = raytrain.load(folder), []
+    for user in model.corpus.users[1:5].to_pylist():
+        started = time.perf_counter()
+        model.recommend(user)
+        seconds.append(time.perf_counter() - started)
+    return len(model.corpus.items) - 1, seconds[0], statistics.median(seconds[1:])
+
+
+def recommend(bench):
+    for name in ("mpcar", "mpcar-plus", "narre", "deepconn"):
+        if not (bench.folder / name).exists():
+            apart(_saved_model, str(bench.generated(bench.rows[0])), name, bench.folder / name)
+        items, first, later = apart(_recommend_seconds, bench.folder / name)
+        yield {"model": name, "items": items, "seconds, first user": first, "each later user": later}
+
+
+def start_up(bench):
+    for command in ("--help", "sweep --help", "sweep --model mpcr", "train --data x --model mf --epochs 0"):
+        seconds = [timed(*RAYTRAIN, *command.split(), STATUS="2").seconds for _ in range(5)]
+        yield {"command": f"`raytrain {command}`", "seconds": statistics.median(seconds)}

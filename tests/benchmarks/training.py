@@ -1,0 +1,142 @@
+"""Examples a second of the training pass, batch assembly included, on one CPU thread or one GPU."""
+
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import time
+
+from tests.benchmarks.measure import apart
+
+MODELS = ("mpcar", "mpcn", "mpcar-plus", "narre", "deepconn", "d-att", "deepconn-lstm", "deepconn-gru")
+SETTINGS = (
+    {"batch_size": 32},
+    {"batch_size": 256},
+    {"pointers": 1},
+    {"pointers": 10},
+    {"freeze_words": True},
+)
+SECONDS = 2.0  # of steps, for each figure
+
+
+def corpus_of(data):
+    from raytrain.data.prepare import prepare
+    from raytrain.data.sources import find_source
+    from raytrain.settings import CorpusSettings, Reading
+
+    return prepare(find_source(data), CorpusSettings(), Reading())
+
+
+def fast_rate(corpus, name, device="cpu", **settings):
+    """The pass that `train_seconds` times, for some seconds and not a whole epoch."""
+    import numpy as np
+    import torch
+
+    from raytrain.ops.host import flushing_denormals, keep_freed_memory
+    from raytrain.runs.plan import model_settings
+    from raytrain.training.loop import Job
+    from raytrain.training.step import Step
+    from raytrain.training.team import Team
+
+    job, team = Job(name, model_settings(name, settings)), Team(torch.device(device))
+    keep_freed_memory()
+    step, size = Step(job.build(corpus).to(device), corpus.train, job.settings, team), job.settings.batch_size
+    schedule = team.schedule(corpus.train.size, size, np.random.default_rng(0))[:-1]
+    with flushing_denormals():
+        step.through(schedule[:5])  # compiles the loops, or records the graph
+        steps, started = 0, time.perf_counter()
+        while (seconds := time.perf_counter() - started) < SECONDS:
+            step.through(schedule.take(range(steps, steps + 10), axis=0, mode="wrap"))
+            steps += 10
+    return steps * size / seconds
+
+
+def plain_rate(corpus, name, device="cpu", **settings):
+    """The reference model's step alone: forward, backward and Adam on a batch that is already assembled."""
+    import torch
+
+    from raytrain.ops.host import flushing_denormals
+    from raytrain.runs.plan import model_settings
+    from raytrain.training.loop import Job
+    from tests.reference import REFERENCES
+    from tests.reference.inputs import Inputs, inputs
+
+    job = Job(name, model_settings(name, settings))
+    model, size = job.build(corpus).to(device), job.settings.batch_size
+    parts = inputs(corpus, corpus.train.take(slice(size)), job.settings)
+    batch = Inputs(*(part.to(device) if torch.is_tensor(part) else part for part in parts))
+    noise = torch.zeros(2, size, job.settings.pointers, job.settings.max_reviews, device=device)
+    optimiser, seconds = torch.optim.Adam(model.parameters()), []
+    with flushing_denormals():
+        while len(seconds) < 3 or sum(seconds[1:]) < SECONDS / 2:
+            started = time.perf_counter()
+            loss = (
+                REFERENCES[name](dict(model.named_parameters()), batch, noise, job.settings).square().mean()
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            loss.item()
+            seconds.append(time.perf_counter() - started)
+    return size / statistics.median(seconds[1:])
+
+
+def _rates(data, device, cases, plain):
+    """For each (model, settings): its rate, the plain model's, and this process's peak memory so far."""
+    corpus, found = corpus_of(data), []
+    for name, settings in cases:
+        rate = fast_rate(corpus, name, device, **settings)
+        found.append([rate, None, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024])
+    for row, (name, settings) in zip(found, cases, strict=True):
+        if plain and name != "mpcar-plus":  # whose plain statistics are made for a few hundred rows
+            row[1] = plain_rate(corpus, name, device, **settings)
+    return found
+
+
+def against_plain_models(bench):
+    others = {}
+    if bench.yardstick:
+        command = [sys.executable, bench.yardstick, "--data", bench.small, "--device", bench.device]
+        others = json.loads(
+            subprocess.check_output([*command, "--steps", "9" if bench.device == "cpu" else "99"])
+        )
+        others["mpcn"] = others["mpcar"]
+    rates = apart(_rates, bench.small, bench.device, [(name, {}) for name in MODELS], True)
+    for name, (rate, plain, _) in zip(MODELS, rates, strict=True):
+        other = others.get(name)
+        yield {
+            "model": name,
+            "examples a second": rate,
+            "reference": plain,
+            "x reference": plain and rate / plain,
+        } | {
+            "yardstick": other,
+            "x yardstick": other and rate / other,
+        }
+
+
+def other_settings(bench):
+    cases = [("mpcar", settings) for settings in SETTINGS]
+    cases += [(name, s) for name in ("narre", "deepconn") for s in SETTINGS if "pointers" not in s]
+    for (name, settings), (rate, plain, _) in zip(
+        cases, apart(_rates, "generated:20000:7", bench.device, cases, True), strict=True
+    ):
+        setting = " ".join(f"{key}={value}" for key, value in settings.items())
+        yield {"model": name, "setting": setting, "examples a second": rate, "x reference": rate / plain}
+
+
+def growth(bench):
+    # mpcar-plus steps as mpcar does, after a set-up that takes minutes at the larger size.
+    cases = [(name, {}) for name in ("mf", "mpcar", "narre", "deepconn", "d-att", "deepconn-gru")]
+    files = [str(bench.generated(rows)) for rows in bench.rows]
+    for file in files:
+        apart(_prepare, file)
+    small, large = (apart(_rates, file, bench.device, cases, False) for file in files)
+    for (name, _), (rate, _, _), (later, _, megabytes) in zip(cases, small, large, strict=True):
+        first, second = (f"{rows:,} reviews" for rows in bench.rows)
+        yield {"model": name, first: rate, second: later, "ratio": later / rate, "peak MB": megabytes}
+
+
+def _prepare(data):
+    corpus_of(data)
