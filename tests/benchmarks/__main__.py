@@ -12,6 +12,7 @@ PARTS = {
     "training": training.against_plain_models,
     "settings": training.other_settings,
     "growth": training.growth,
+    "packing": training.packing,
     "prepare": commands.prepare,
     "predict": commands.predict,
     "recommend": commands.recommend,
@@ -28,7 +29,7 @@ def main():
     parser.add_argument(
         "--rows", type=int, nargs=2, default=[350_000, 3_500_000], help="of the generated corpora"
     )
-    parser.add_argument("--device", default="cpu", help="for the first three parts")
+    parser.add_argument("--device", default="cpu", help="for the first four parts")
     parser.add_argument(
         "--yardstick", help="a script that prints other code's examples a second by model, as JSON"
     )

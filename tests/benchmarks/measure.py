@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
-from unittest.mock import patch
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 RAYTRAIN = ("-c", "from raytrain.cli import main; main()")
@@ -34,10 +33,14 @@ def timed(*arguments, **variables):
     return Timing(seconds, usage.ru_maxrss // 1024)
 
 
+def _use_one_thread():
+    os.environ.update(ONE_THREAD)  # before torch is imported
+
+
 def apart(function, *arguments):
     """The function's result, from a new process with one thread."""
     spawn = multiprocessing.get_context("spawn")
-    with patch.dict(os.environ, ONE_THREAD), ProcessPoolExecutor(1, spawn) as pool:
+    with ProcessPoolExecutor(1, spawn, _use_one_thread) as pool:
         return pool.submit(function, *arguments).result()
 
 

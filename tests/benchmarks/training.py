@@ -1,11 +1,13 @@
 """Examples a second of the training pass, batch assembly included, on one CPU thread or one GPU."""
 
 import json
+import multiprocessing
 import resource
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.measure import apart
 
@@ -28,7 +30,7 @@ def corpus_of(data):
     return prepare(find_source(data), CorpusSettings(), Reading())
 
 
-def fast_rate(corpus, name, device="cpu", **settings):
+def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
     """The pass that `train_seconds` times, for some seconds and not a whole epoch."""
     import numpy as np
     import torch
@@ -46,10 +48,10 @@ def fast_rate(corpus, name, device="cpu", **settings):
     with flushing_denormals():
         step.through(schedule[:5])  # compiles the loops, or records the graph
         steps, started = 0, time.perf_counter()
-        while (seconds := time.perf_counter() - started) < SECONDS:
+        while (passed := time.perf_counter() - started) < seconds:
             step.through(schedule.take(range(steps, steps + 10), axis=0, mode="wrap"))
             steps += 10
-    return steps * size / seconds
+    return steps * size / passed
 
 
 def plain_rate(corpus, name, device="cpu", **settings):
@@ -140,3 +142,22 @@ def growth(bench):
 
 def _prepare(data):
     corpus_of(data)
+
+
+def _beside_others(data, name, device, barrier):
+    corpus = corpus_of(data)
+    fast_rate(corpus, name, device)
+    barrier.wait()
+    return fast_rate(corpus, name, device, seconds=3 * SECONDS)
+
+
+def packing(bench):
+    """The throughput of one GPU, or of the CPU, with several trials on it at once."""
+    with multiprocessing.Manager() as manager, ThreadPoolExecutor(4) as pool:
+        for trials in (1, 2, 4):
+            arguments = (_beside_others, bench.small, "mpcar", bench.device, manager.Barrier(trials))
+            rates = [pool.submit(apart, *arguments) for _ in range(trials)]
+            yield {
+                "mpcar trials at once": trials,
+                "examples a second, in all": sum(r.result() for r in rates),
+            }
