@@ -76,8 +76,7 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         check_shared(folder)
         corpora, broken = _prepare(config, studies)
         stack.enter_context(locked(folder))
-        manifest = Manifest.of(config, studies, corpora, broken)
-        start_run(folder, manifest, overwrite)
+        manifest = start_run(folder, Manifest.of(config, studies, corpora, broken), overwrite)
 
         def complete(run: Run, corpora: dict[str, Corpus], asha: Asha | None) -> None:
             run.tidy()
@@ -89,13 +88,13 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         run = Run(folder, [study for study in studies if study.key in corpora])
         complete(run, corpora, config.asha)
         whole = cache(lambda source, settings: prepare(source, settings, config.reading, whole=True))
-        wholes = {s.key: whole(s.source, s.settings.corpus) for s in run.studies if config.refit}
+        wholes = {s.key: whole(s.source, s.settings.corpus) for s in run.studies if manifest.refit}
         further = [
-            (again, corpora[s.key]) for s in run.studies for again in repeats_of(run, s, config.repeats)
+            (again, corpora[s.key]) for s in run.studies for again in repeats_of(run, s, manifest.repeats)
         ]
         further += [(again, wholes[s.key]) for s in run.studies if wholes for again in refit_of(run, s)]
         complete(Run(folder, [again for again, _ in further]), {again.key: c for again, c in further}, None)
-        save_winners(run, corpora, config.repeats, wholes)
+        save_winners(run, corpora, manifest.repeats, wholes)
         return Sweep(folder, *write_outputs(*load_run(folder)))
 
 

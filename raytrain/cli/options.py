@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -55,6 +56,12 @@ def output_file(out: str | None, overwrite: bool) -> Place | None:
     if target and target.exists() and not (overwrite and target.is_file()):
         raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
     return target
+
+
+def table_file(out: str | None, overwrite: bool) -> Place | None:
+    if out and PurePath(out).suffix.lower() not in ("", ".csv", ".txt", ".parquet"):
+        raise InputError(f"--out {out}: a table can be written as .csv or .parquet.")
+    return output_file(out, overwrite)
 
 
 def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:

@@ -21,7 +21,7 @@ def predict(
     from raytrain.data.sources import data_files
     from raytrain.settings import Reading
 
-    reading, target = Reading(**options.reading(encoding, column)), options.output_file(out, overwrite)
+    reading, target = Reading(**options.reading(encoding, column)), options.table_file(out, overwrite)
     files = data_files(place(pairs))
 
     from raytrain.cli.tables import write_table

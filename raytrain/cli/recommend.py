@@ -26,7 +26,7 @@ def recommend(
     """List the items that a user would rate highest, of those that they have not reviewed."""
     if sum(given is not None for given in (user, users, evaluate)) != 1:
         raise InputError("Give one of --user, --users and --evaluate.")
-    target = options.output_file(out, overwrite)
+    target = options.table_file(out, overwrite)
 
     from raytrain.cli.tables import write_table
     from raytrain.data.readers import read_ids

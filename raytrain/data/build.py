@@ -27,7 +27,7 @@ def build_corpus(
     table = latest_of_each_pair(table, settings.split_seed)
     first_copy = same_review(table)
     split = np.full(len(table), TRAIN) if whole else split_rows(name, table, first_copy, settings)
-    notes = [] if whole else _notes(rows_read, table, first_copy, split)
+    notes = _notes(rows_read, table, first_copy, split)
 
     training = _usable(split)
     user, users, known_users = _number(table.user, training)

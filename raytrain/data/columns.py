@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from raytrain.messages import InputError, unknown
 
@@ -19,35 +18,34 @@ NAMES = {
 HEADERLESS = ("user", "item", "rating", "time")
 
 
-class Layout(NamedTuple):
-    names: list[str]
-    has_header: bool
-    skipped: int  # rows above the data
+def recognised(names: Sequence[str]) -> int:
+    return sum(any(_plain(name) in known for known in NAMES.values()) for name in names)
 
 
 def find_header(
-    top: Sequence[Sequence[str | None]], given: Mapping[str, str], required: Sequence[str]
-) -> Layout:
-    """Which of a CSV's first rows names its columns, if any does: a title or empty rows may come before."""
-    rows = [[(cell or "").strip() for cell in row] for row in top] or [[""]]
-    numbered = [str(position + 1) for position in range(len(rows[0]))]
-    rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else HEADERLESS.index("rating")
+    top: list[list[str]], given: Mapping[str, str], required: Sequence[str]
+) -> tuple[list[str], bool, int]:
+    """A CSV's column names, whether a row gives them, and the rows above its data. A title may come first."""
+    rows = [[cell.strip() for cell in row] for row in top]
+    full = [(number, row) for number, row in enumerate(rows) if sum(map(bool, row)) >= len(required)]
     known = {
         _plain(name)
         for role in required
         for name in (*NAMES[role], given.get(role, ""))
         if not name.isdecimal()
     }
-    full = [(number, row) for number, row in enumerate(rows) if sum(map(bool, row)) >= len(required)]
-    first, cells = (full or [(0, rows[0])])[0]
+    placed = all(given.get(role, "").isdecimal() for role in required)
+    rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else HEADERLESS.index("rating")
     for number, row in full:
         if known.intersection(map(_plain, filter(None, row))):
-            return Layout(row, has_header=True, skipped=number + 1)
-        if re.fullmatch(r"[-+]?\d+([.,]\d*)?", "".join(row[rating : rating + 1])):
-            if number == first:
-                return Layout(numbered, has_header=False, skipped=0)
+            return row, True, number + 1
+        rated = re.fullmatch(r"[-+]?\d+([.,]\d*)?", "".join(row[rating : rating + 1]))
+        if rated or (placed and "rating" not in required):
+            if number == full[0][0]:
+                return [str(position + 1) for position in range(len(row))], False, 0
             break
-    return Layout(cells, has_header=True, skipped=first + 1)
+    number, row = full[0] if full else (0, rows[0] if rows else [])
+    return row or [""], True, number + 1
 
 
 def assign_roles(

@@ -11,11 +11,22 @@ from raytrain.data.build import beginnings, histories, mentions_of, number_revie
 from raytrain.data.corpus import Corpus, Rows, Text, numbers_of
 from raytrain.data.repeats import latest_of_each_pair
 from raytrain.data.tokens import tokenise_with
+from raytrain.messages import InputError
 
 
 def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     """The table's rows become the latest training rows, in place of any earlier ones of the same pairs."""
     table = latest_of_each_pair(table, corpus.facts.settings.split_seed)
+    lowest, highest = corpus.facts.lowest, corpus.facts.highest
+    # The training rows may have missed the very ends of the scale.
+    if len(
+        off := table.rating[
+            (table.rating - table.rating.clip(lowest, highest)).abs() > (highest - lowest) / 3
+        ]
+    ):
+        raise InputError(
+            f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {lowest:g} to {highest:g}."
+        )
     users, items = _with_new(corpus.users, table.user), _with_new(corpus.items, table["item"])
     number, texts = number_reviews(table, np.ones(len(table), bool))
     before = len(corpus.text.token_offsets) - 2 if corpus.text else corpus.all_rows().review.max()

@@ -14,7 +14,7 @@ from raytrain.data.sources import Source
 from raytrain.data.vectors import find_vectors
 from raytrain.messages import InputError, say
 from raytrain.settings import CorpusSettings, Reading
-from raytrain.storage import cached, digest, file_digest
+from raytrain.storage import cached, digest, file_digest, undamaged
 
 # Raise this when the same input would now give another corpus, so that cached ones are not reused.
 RECIPE = 1
@@ -29,13 +29,21 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: b
     fingerprint = digest([RECIPE, content, shape, reading.model_dump(), whole])
 
     def make(folder: Path) -> None:
-        table = generate(*map(int, source.address.split(":"))) if generated else read_reviews(files, reading)
-        corpus = build_corpus(source.name, table, settings, fingerprint, generated, whole)
+        notes: list[str] = []
+        rows = (
+            generate(*map(int, source.address.split(":")))
+            if generated
+            else read_reviews(files, reading, notes.append)
+        )
+        corpus = build_corpus(source.name, rows, settings, fingerprint, generated, whole)
+        corpus.facts.notes[:0] = dict.fromkeys(notes)
         replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
 
-    corpus = Corpus.load(cached(f"corpora/{fingerprint}", make, "corpus.json"))
-    for note in corpus.facts.notes:
-        say(f"{source.name}: {note}.")
+    folder = cached(f"corpora/{fingerprint}", make, "corpus.json")
+    with undamaged(folder, "Remove it, and it will be prepared again."):
+        corpus = Corpus.load(folder)
+    for note in [] if whole else corpus.facts.notes:
+        say(f"{source.name}: {note.rstrip('.')}.")
     return corpus
 
 

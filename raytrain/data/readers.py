@@ -1,28 +1,31 @@
 """Files of reviews or of IDs, read into checked tables with a column for each role."""
 
-from collections.abc import Iterator, Sequence
+import glob
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from raytrain.data.columns import NAMES, Layout, assign_roles, find_header
-from raytrain.data.formats import cells, lines_passed_over, naming_faults, parts
+from raytrain.data import delimited
+from raytrain.data.columns import NAMES, assign_roles
+from raytrain.data.formats import MAX_LINE_BYTES, naming_faults, parts
 from raytrain.data.sources import file_format
-from raytrain.data.values import parsed
+from raytrain.data.values import bad_rows, parsed, trimmed
 from raytrain.messages import InputError, say
 from raytrain.settings import Reading
 
 REVIEWS = ("user", "item", "rating")
 CHUNK_ROWS = 250_000
-_HEADER_WITHIN = 20
 
 
-def read_reviews(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
+def read_reviews(files: Sequence[Path], reading: Reading, note: Callable[[str], None] = say) -> pd.DataFrame:
+    """`note` is told how the files were understood."""
     shards: dict[str, pd.DataFrame] = {}
-    for name, chunks in _tables(files, reading, REVIEWS):
-        shards[name] = parsed(name, _trimmed(pd.concat(chunks)), REVIEWS, reading.skip_bad_rows)
+    for name, chunks in _Reader(reading, REVIEWS, list(NAMES), note).tables(files):
+        shards[name] = parsed(name, trimmed(pd.concat(chunks)), REVIEWS, reading.skip_bad_rows, note)
         first = next(iter(shards))
         if differing := set(shards[name].columns) ^ set(shards[first].columns):
             raise InputError(f"{name} and {first} differ in columns: {', '.join(sorted(differing))}.")
@@ -31,84 +34,78 @@ def read_reviews(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
 
 def read_frame(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A user's own table of reviews, under the same checks as a file."""
-    frame = frame.rename(columns=str).reset_index(drop=True)
+    frame = frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
     roles = assign_roles("The table", list(frame.columns), True, reading.columns, REVIEWS)
-    table = pd.DataFrame({role: frame[name].astype("str") for role, name in roles.items()})
-    return parsed("The table", _trimmed(table.set_axis(table.index + 1)), REVIEWS, reading.skip_bad_rows)
+    table = trimmed(pd.DataFrame({role: frame[name] for role, name in roles.items()}))
+    return parsed("The table", table, REVIEWS, reading.skip_bad_rows, say)
 
 
 def read_ids(files: Sequence[Path], reading: Reading, roles: Sequence[str]) -> Iterator[pd.DataFrame]:
     """The IDs exactly as they are written, some rows at a time."""
-    for name, chunks in _tables(files, reading, roles):
+    for name, chunks in _Reader(reading, roles, roles, say).tables(files):
         for chunk in chunks:
-            yield chunk.loc[
-                parsed(name, _trimmed(chunk[list(roles)]), roles, skip_bad_rows=False).index, list(roles)
-            ]
+            yield chunk.loc[parsed(name, trimmed(chunk), roles, False, say).index]
 
 
-def _trimmed(table: pd.DataFrame) -> pd.DataFrame:
-    stripped = {role: table[role].str.strip() for role in table.columns}
-    return pd.DataFrame({role: column.where(column != "") for role, column in stripped.items()})
+@dataclass(frozen=True)
+class _Reader:
+    reading: Reading
+    required: Sequence[str]
+    wanted: Sequence[str]
+    note: Callable[[str], None]
+
+    def tables(self, files: Sequence[Path]) -> Iterator[tuple[str, Iterator[pd.DataFrame]]]:
+        for file in files:
+            for name, part in parts(file, self.reading.encoding, self.note):
+                yield name, self._chunks(name, part)
+
+    def _chunks(self, name: str, file: Path) -> Iterator[pd.DataFrame]:
+        """The roles as text, indexed by data row. There is at least one chunk."""
+        given = {r: c for r, c in self.reading.columns.items() if r in self.wanted or r not in NAMES}
+        with naming_faults(name), duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+            database.execute("set enable_progress_bar = false")
+            dialect = delimited.dialect_of(file, given, self.required) if file_format(file) == "csv" else None
+            table = delimited.cells(database, file, dialect) if dialect else _named_cells(database, file)
+            names, has_header = (dialect.names, dialect.has_header) if dialect else (table.columns, True)
+            found = assign_roles(name, names, has_header, given, self.required)
+            roles = {role: found[role] for role in self.wanted if role in found}
+            if has_header and "rating" in roles and set(names) != set(roles):
+                self.note(_described(roles, names))
+            texts = (
+                f'{_as_text(table, names.index(column), role)} as "{role}"' for role, column in roles.items()
+            )
+            reader, row = table.select(", ".join(texts)).to_arrow_reader(CHUNK_ROWS), 1
+            yield reader.schema.empty_table().to_pandas()
+            for batch in reader:
+                chunk = pa.Table.from_batches([batch]).to_pandas().set_axis(range(row, row + len(batch)))
+                if row == 1 and not has_header:
+                    sample = ", ".join(f"{role}={cell}" for role, cell in chunk.iloc[0].items())
+                    self.note(f"There is no header, so the first row is read as {sample}. See --column.")
+                row += len(batch)
+                yield chunk
+            if dialect and (misfits := delimited.misfits(database)):
+                first = "line {}: {}".format(*misfits[0]).rstrip(".")
+                bad_rows(name, first, len(misfits), self.required, self.reading.skip_bad_rows, self.note)
 
 
-def _tables(
-    files: Sequence[Path], reading: Reading, required: Sequence[str]
-) -> Iterator[tuple[str, Iterator[pd.DataFrame]]]:
-    for file in files:
-        for name, part in parts(file, reading.encoding):
-            yield name, _chunks(name, part, reading, required)
+def _described(roles: dict[str, str], names: Sequence[str]) -> str:
+    unused = [name for name in names if name and name not in roles.values()]
+    reading = ", ".join(role if role == name else f"{role}={name}" for role, name in roles.items())
+    return f"The columns are read as {reading}." + f" Unused: {', '.join(unused[:20])}." * bool(unused)
 
 
-def _chunks(name: str, file: Path, reading: Reading, required: Sequence[str]) -> Iterator[pd.DataFrame]:
-    """The roles as text, indexed by data row. There is at least one chunk."""
-    with naming_faults(name), duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        database.execute("set enable_progress_bar = false")
-        table = cells(database, file)
-        layout = _layout(name, database, file, table, reading, required)
-        wanted = NAMES if required == REVIEWS else required
-        given = {
-            role: column for role, column in reading.columns.items() if role in wanted or role not in NAMES
-        }
-        roles = assign_roles(name, layout.names, layout.has_header, given, required)
-        texts = [
-            _as_text(table, layout.names.index(roles[role]), role) + f' as "{role}"'
-            for role in wanted
-            if role in roles
-        ]
-        reader, row = table.select(", ".join(texts)).to_arrow_reader(CHUNK_ROWS), 1 - layout.skipped
-        yield reader.schema.empty_table().to_pandas()
-        for batch in reader:
-            chunk = pa.Table.from_batches([batch]).to_pandas().set_axis(range(row, row + len(batch))).loc[1:]
-            if row <= 1 and not layout.has_header and len(chunk):
-                sample = ", ".join(f"{role}={cell}" for role, cell in chunk.iloc[0].items())
-                say(f"{name} has no header. Its first row is read as {sample}. Change that with --column.")
-            row += len(batch)
-            yield chunk
-
-
-def _layout(
-    name: str,
-    database: duckdb.DuckDBPyConnection,
-    file: Path,
-    table: duckdb.DuckDBPyRelation,
-    reading: Reading,
-    required: Sequence[str],
-) -> Layout:
-    if file_format(file) != "csv":
-        return Layout(table.columns, has_header=True, skipped=0)
-    layout = find_header(table.limit(_HEADER_WITHIN).fetchall(), reading.columns, required)
-    if not layout.has_header and (above := lines_passed_over(database, file)):
-        raise InputError(
-            f"{name}: row {above + 1} has another number of cells than the rows above it. Check its quotes."
-        )
-    return layout
+def _named_cells(database: duckdb.DuckDBPyConnection, file: Path) -> duckdb.DuckDBPyRelation:
+    path = glob.escape(str(file))
+    if file_format(file) == "parquet":
+        return database.read_parquet(path)
+    # The whole file is sampled, since rows leave out the keys that they have no value for.
+    return database.read_json(
+        path, sample_size=-1, maximum_depth=1, map_inference_threshold=-1, maximum_object_size=MAX_LINE_BYTES
+    )
 
 
 def _as_text(table: duckdb.DuckDBPyRelation, position: int, role: str) -> str:
     column, kind = f"#{position + 1}", str(table.types[position])
-    if kind == "JSON":
-        return f"({column} ->> '$')"
     if kind in ("DOUBLE", "FLOAT") and role in ("user", "item"):
-        # What pandas makes of whole numbers beside a gap.
-        return rf"regexp_replace(cast({column} as varchar), '\.0$', '')"
-    return f"cast({column} as varchar)"
+        return column  # see `values.as_text`
+    return f"({column} ->> '$')" if kind == "JSON" else f"cast({column} as varchar)"

@@ -17,7 +17,7 @@ def latest_of_each_pair(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     # The split settles a tie first, so that held-out text cannot decide whether a training row stays.
     ranked = repeated.assign(
         by_split=seeded_hash(repeated.filter([*pair, "split"]), seed),
-        by_content=seeded_hash(repeated[["rating", "text", "summary"]], seed),
+        by_content=seeded_hash(repeated[[*pair, "rating", "text", "summary"]], seed),
     ).sort_values(["time", "by_split", "by_content"], na_position="first")
     table = table.drop(ranked.index[ranked.duplicated(pair, keep="last")])
     return table.iloc[seeded_hash(table[pair], seed).argsort()].reset_index(drop=True)

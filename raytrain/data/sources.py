@@ -1,7 +1,7 @@
 """What `--data` can name: a catalogue entry, a file, a folder of shards or a generated corpus."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from raytrain.data.catalogue import catalogue, fetch
 from raytrain.messages import InputError, unknown
 from raytrain.storage import Place, local_copy, place
+from raytrain.storage.s3 import S3Path
 
 FORMATS = {
     ".json": "json",
@@ -39,6 +40,12 @@ def file_format(path: Place) -> str | None:
     return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
+def is_shard(parts: Sequence[str]) -> bool:
+    """Whether the file at this path in a folder or an archive holds data."""
+    aside = any(part.lower().startswith((".", "_", "readme", "licen")) for part in parts)
+    return not aside and bool(file_format(Path(parts[-1])))
+
+
 def data_files(path: Place) -> list[Path]:
     """The file itself, or the shards in a folder, on this machine's disk."""
     return [local_copy(file) for file in _listed(path)]
@@ -47,8 +54,9 @@ def data_files(path: Place) -> list[Path]:
 def _listed(path: Place) -> list[Place]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    candidates: list[Place] = sorted(path.glob("[!._]*"), key=str) if path.is_dir() else [path]
-    files = [file for file in candidates if file_format(file)]
+    found: Iterable[Place] = path.contents() if isinstance(path, S3Path) else path.rglob("*")
+    shards = [file for file in found if is_shard(str(file).removeprefix(f"{path}/").split("/"))]
+    files = sorted(shards, key=str) if path.is_dir() else [path] * bool(file_format(path))
     if not files:
         raise InputError(f"{path}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
     return files

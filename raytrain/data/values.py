@@ -1,23 +1,45 @@
 """Cells as ratings, times and splits, or an error that names the row."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from raytrain.data.corpus import SPLITS
-from raytrain.messages import InputError, say
+from raytrain.messages import InputError
 
 _EXPECTED = {
     "rating": "a number",
-    "time": "a number, or a date written like the others. Leave the column out with --column time=",
+    "time": "a number or a date like 2014-02-28, in one form for all rows. Or give --column time=",
     "split": "train, valid or test",
 }
+_SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")
 
 
-def parsed(name: str, table: pd.DataFrame, required: Sequence[str], skip_bad_rows: bool) -> pd.DataFrame:
+def as_text(cells: pd.Series) -> pd.Series:
+    """Without spaces around it. 7.0, which is what pandas makes of a 7 beside a gap, is 7 again."""
+    text = cells.astype("str").str.strip()
+    return (text.str.removesuffix(".0") if pd.api.types.is_float_dtype(cells) else text).where(text != "")
+
+
+def trimmed(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({role: as_text(table[role]) for role in table.columns})
+
+
+def bad_rows(
+    name: str, first: str, count: int, required: Sequence[str], skip: bool, note: Callable[[str], None]
+) -> None:
+    if not skip:
+        fix = " Mend them, or leave them out with --skip-bad-rows." * ("rating" in required)
+        raise InputError(f"{name}, {first} ({count:,} bad rows in all).{fix}")
+    note(f"{count:,} bad rows are skipped. The first is {first}.")
+
+
+def parsed(
+    name: str, table: pd.DataFrame, required: Sequence[str], skip: bool, note: Callable[[str], None]
+) -> pd.DataFrame:
     """`table` has a text column for each role, and the file's row numbers as its index."""
     table, values = table.dropna(how="all"), {}
     if "rating" in table:
@@ -35,10 +57,7 @@ def parsed(name: str, table: pd.DataFrame, required: Sequence[str], skip_bad_row
         role = faults.columns[int(faults.loc[row].argmax())]
         cell = table[role][row]
         fault = f"no {role}" if pd.isna(cell) else f"the {role} {cell[:40]!r} is not {_EXPECTED[role]}"
-        if not skip_bad_rows:
-            fix = " Mend them, or leave them out with --skip-bad-rows." * ("rating" in required)
-            raise InputError(f"{name}, data row {row}: {fault} ({bad.sum():,} bad rows in all).{fix}")
-        say(f"{name}: skipped {bad.sum():,} bad rows. The first is data row {row}: {fault}.")
+        bad_rows(name, f"data row {row}: {fault}", bad.sum(), required, skip, note)
     return table.assign(**values)[~bad]
 
 
@@ -49,13 +68,15 @@ def _numbers(cells: pd.Series) -> pd.Series:
 
 
 def _times(name: str, cells: pd.Series) -> pd.Series:
-    """Only their order matters, so seconds and milliseconds are alike."""
+    """In seconds."""
     numbers, given = _numbers(cells), cells.dropna()
     if 2 * numbers.count() >= len(given):
+        for _ in range(3):  # from nanoseconds, microseconds or milliseconds
+            numbers = numbers.where(numbers < 1e11, numbers / 1000)
         return numbers
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         guesses = [guess_datetime_format(given.iloc[0], dayfirst=first) for first in (False, True)]
-    layouts = ["ISO8601", "%m %d, %Y", *filter(None, guesses)]  # the second is Amazon's
+    layouts = ["ISO8601", "%m %d, %Y", *filter(None, guesses), *_SHORT_YEARS]  # the second is Amazon's
     dates = [pd.to_datetime(cells, format=layout, errors="coerce", utc=True) for layout in layouts]
     best = max(dates, key=pd.Series.count)
     rivals = [other for other in dates[2:] if other.count() == best.count() and not other.equals(best)]

@@ -5,15 +5,16 @@ import pandas as pd
 import pyarrow as pa
 
 from raytrain.data.corpus import Corpus
+from raytrain.data.values import as_text
 from raytrain.messages import InputError
 from raytrain.models.base import Model, StarModel
 from raytrain.training.metrics import predict, probabilities
 
 
 def as_ids(values: pd.Series, role: str) -> pa.Array:
-    if values.isna().any() or (pd.api.types.is_float_dtype(values) and len(values)):
-        raise InputError(f"Every row needs a {role} ID, as text or a whole number.")
-    return pa.array(values.astype(str).str.strip(), pa.string())
+    if (ids := as_text(values)).isna().any():
+        raise InputError(f"Every row needs a {role} ID.")
+    return pa.array(ids, pa.string())
 
 
 def seen(model: Model, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:

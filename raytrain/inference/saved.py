@@ -1,13 +1,11 @@
 """The MODEL folder: all that prediction needs, movable, and free of pickles."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
-from safetensors import SafetensorError
 
 from raytrain.data.corpus import Corpus
 from raytrain.data.extend import extended
@@ -16,10 +14,10 @@ from raytrain.data.sources import data_files
 from raytrain.inference.explanations import Explanation, explanation
 from raytrain.inference.predictions import predictions
 from raytrain.inference.recommendations import ranking_quality, recommendations
-from raytrain.messages import InputError, say
+from raytrain.messages import say
 from raytrain.models.base import AttentiveModel, Model, TextModel
 from raytrain.settings import Reading, Settings
-from raytrain.storage import Place, local_copy, place, read_manifest, staged, write_manifest
+from raytrain.storage import Place, local_copy, place, read_manifest, staged, undamaged, write_manifest
 from raytrain.training.checkpoints import serialise
 from raytrain.training.loop import Job
 from raytrain.training.scoring import Trained
@@ -58,9 +56,11 @@ class SavedModel:
         """`user, item, prediction` and more, for each row of a table with `user` and `item` columns."""
         return predictions(self.network, self.corpus, pairs)
 
-    def recommend(self, users: str | Iterable[str], top: int = 10) -> pd.DataFrame:
-        """Each user's best items, best first, of those that they have not reviewed."""
-        return recommendations(self.network, self.corpus, [users] if isinstance(users, str) else users, top)
+    def recommend(self, users: Any, top: int = 10) -> pd.DataFrame:
+        """For one user's ID or many: the best items that each has not reviewed, best first."""
+        return recommendations(
+            self.network, self.corpus, users if pd.api.types.is_list_like(users) else [users], top
+        )
 
     def ranking_quality(self, users: int = 500, top: int = 10) -> pd.DataFrame:
         """Hit rate and NDCG of `recommend`, beside popularity's, for a seeded sample of the test users."""
@@ -98,11 +98,9 @@ def load(path: str | Place) -> SavedModel:
     """Opens a model folder written by `train` or `sweep`."""
     folder = place(path)
     manifest, local = read_manifest(folder / MANIFEST), local_copy(folder)
-    try:
+    with undamaged(folder, "Copy the whole model folder again."):
         job = Job(manifest["model"], Settings.check(manifest["settings"], f"{folder / MANIFEST}: "))
         corpus = Corpus.load(local / "corpus")
         network = job.restore(corpus, (local / "weights.safetensors").read_bytes())
         metrics = json.loads((local / "metrics.json").read_bytes())
         return SavedModel(folder, manifest["dataset"], job.model, job.settings, metrics, corpus, network)
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"{folder} is damaged ({error}). Copy the whole model folder again.") from None

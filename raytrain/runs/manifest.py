@@ -10,7 +10,7 @@ from raytrain.runs.config import Asha, Config
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run
 from raytrain.settings import Reading
-from raytrain.storage import Place, place, read_manifest, remove, write_manifest
+from raytrain.storage import Place, place, read_manifest, remove, undamaged, write_manifest
 
 MANIFEST = "run.json"
 # All that --overwrite removes: whatever else the user keeps in the folder is theirs.
@@ -27,6 +27,8 @@ class Manifest(BaseModel):
     studies: list[Study]
     reading: Reading
     asha: Asha | None
+    repeats: int = 0
+    refit: bool = False
     corpora: dict[str, CorpusSummary]  # by study
     broken: dict[str, str]  # by study: why its data could not be prepared
 
@@ -40,6 +42,8 @@ class Manifest(BaseModel):
             studies=studies,
             reading=config.reading,
             asha=config.asha,
+            repeats=config.repeats,
+            refit=config.refit,
             corpora=summaries,
             broken=broken,
         )
@@ -52,8 +56,8 @@ class Manifest(BaseModel):
         return {"study": shapes} | self.model_dump(mode="json", include={"reading", "asha"})
 
 
-def start_run(folder: Place, manifest: Manifest, overwrite: bool) -> None:
-    """Starts a run, or resumes the one in `folder`."""
+def start_run(folder: Place, manifest: Manifest, overwrite: bool) -> Manifest:
+    """Starts a run, or resumes the one in `folder`, whose repeats and refit stay."""
     if overwrite:
         for name in _CONTENTS:
             remove(folder / name)
@@ -61,8 +65,10 @@ def start_run(folder: Place, manifest: Manifest, overwrite: bool) -> None:
         old = _read(folder)
         if change := _difference(old.identity(), manifest.identity()) or _other_data(old, manifest):
             raise InputError(f"{folder} holds another sweep: {change}. Give another --out, or --overwrite.")
-        manifest = manifest.model_copy(update={"corpora": old.corpora | manifest.corpora})
+        kept = {"repeats": max(old.repeats, manifest.repeats), "refit": old.refit or manifest.refit}
+        manifest = manifest.model_copy(update={"corpora": old.corpora | manifest.corpora, **kept})
     write_manifest(folder / MANIFEST, manifest.model_dump(mode="json"))
+    return manifest
 
 
 def load_run(path: str | Place) -> tuple[Manifest, Run]:
@@ -73,7 +79,8 @@ def load_run(path: str | Place) -> tuple[Manifest, Run]:
 
 
 def _read(folder: Place) -> Manifest:
-    return Manifest.model_validate(read_manifest(folder / MANIFEST))
+    with undamaged(folder, "Restore its run.json from a copy."):
+        return Manifest.model_validate(read_manifest(folder / MANIFEST))
 
 
 def _other_data(old: Manifest, new: Manifest) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from raytrain.runs.plan import Study
-from raytrain.storage import Place, remove, write
+from raytrain.storage import Place, remove, undamaged, write
 from raytrain.storage.writing import PARTIAL
 from raytrain.training.checkpoints import Epoch
 
@@ -43,7 +43,8 @@ class Run:
     def _read(self, study: Study) -> dict[int, Trial]:
         paths = self._trial_folder(study).glob("*.json")
         trials = (Trial.model_validate_json(path.read_bytes()) for path in paths)
-        return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
+        with undamaged(self._trial_folder(study), "Remove the damaged record to run its trial again."):
+            return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
 
     def finished(self, study: Study) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials[study.key].items()) if trial.status != "running"]

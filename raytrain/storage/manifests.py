@@ -1,8 +1,13 @@
 """The JSON file that says what a corpus, model or run folder is."""
 
 import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
+
+from safetensors import SafetensorError
 
 from raytrain.messages import InputError
 from raytrain.storage.places import Place
@@ -11,6 +16,7 @@ from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
 
 VERSION = "0.1.0"
 FORMAT = 1  # of corpora, models and runs
+_OURS = INCOMPLETE + rb'$|"raytrain": "'
 
 
 def write_manifest(target: Place, content: dict[str, Any]) -> None:
@@ -36,9 +42,18 @@ def read_manifest(path: Place) -> dict[str, Any]:
     return content
 
 
+@contextmanager
+def undamaged(folder: Place, fix: str) -> Iterator[None]:
+    """Around the reading of a stored folder."""
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{folder} is damaged ({' '.join(str(error).split())[:200]}). {fix}") from None
+
+
 def check_replaceable(folder: Place, manifest: str) -> None:
-    """Refuses a folder that holds anything but an earlier result of the same kind."""
-    if (folder / manifest).exists():
+    """Refuses a folder that has files and is not an earlier result of the same kind."""
+    if (folder / manifest).is_file() and re.search(_OURS, (folder / manifest).read_bytes()):
         return
     entries = folder.contents() if isinstance(folder, S3Path) else folder.glob("*")
     # What a killed command leaves before it has written a manifest.

@@ -12,14 +12,14 @@ from raytrain.storage.places import Place
 from raytrain.storage.s3 import S3Path
 
 PARTIAL = ".partial-"
-# S3 cannot rename a folder. Its manifest holds this until all its other files have arrived.
+# A folder that is written file by file has this as its manifest until all the others have arrived.
 INCOMPLETE = b"incomplete"
 _MANIFESTS = ("model.json", "corpus.json")
 
 
 @contextmanager
 def staged(target: Place) -> Iterator[Path]:
-    """Yields a local path for a file or a folder, which replaces `target` once it is complete."""
+    """Yields a local path for a file or a folder, which is put at `target` once it is complete."""
     if isinstance(target, S3Path):
         with TemporaryDirectory() as folder:
             yield Path(folder, target.name)
@@ -33,11 +33,24 @@ def staged(target: Place) -> Iterator[Path]:
         raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from None
     try:
         yield new
-        if new.is_dir() and target.is_dir():
-            target.rename(stage / "old")
-        new.replace(target)
+        _merge(new, target) if new.is_dir() and target.is_dir() else new.replace(target)
     finally:
         shutil.rmtree(stage)
+
+
+def _manifest(folder: Path) -> str:
+    [name] = (name for name in _MANIFESTS if (folder / name).exists())
+    return name
+
+
+def _merge(new: Path, target: Path) -> None:
+    """Whatever else the user keeps in the folder stays."""
+    manifest = _manifest(new)
+    write(target / manifest, INCOMPLETE)
+    for entry in sorted(new.iterdir(), key=lambda entry: entry.name == manifest):
+        if entry.is_dir():
+            remove(target / entry.name)
+        entry.replace(target / entry.name)
 
 
 def upload(local: Path, target: S3Path) -> None:
@@ -45,10 +58,10 @@ def upload(local: Path, target: S3Path) -> None:
         target.upload(local)
         return
     files = {target / file.relative_to(local).as_posix(): file for file in local.rglob("*") if file.is_file()}
-    [manifest] = (target / name for name in _MANIFESTS if (local / name).exists())
+    manifest = target / _manifest(local)
     manifest.write_bytes(INCOMPLETE)
-    for stale in target.contents().keys() - files.keys():
-        stale.unlink()
+    for folder in filter(Path.is_dir, local.iterdir()):
+        remove(target / folder.name)
     for remote in sorted(files, key=lambda remote: remote == manifest):
         remote.upload(files[remote])
 

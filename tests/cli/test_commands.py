@@ -88,6 +88,21 @@ def test_a_diverged_training_exits_1_and_saves_nothing(run, data, tmp_path):
     assert not (tmp_path / "m").exists()
 
 
+def test_overwriting_a_model_spares_the_users_own_files(run, data, tmp_path):
+    train = ("train", "--data", data, "--model", "bias", "--overwrite", "--out")
+    assert run(*train, tmp_path / "model")[0] == 0
+    (tmp_path / "model/notes.txt").write_text("mine")
+    (tmp_path / "model.json").write_text('{"from": "another program"}')
+    assert [run(*train, out)[0] for out in (tmp_path / "model", tmp_path)] == [0, 2]
+    assert (tmp_path / "model/notes.txt").exists()
+
+
+def test_a_resumed_sweep_keeps_its_refit(run, data, tmp_path):
+    for more in (["--refit"], []):
+        assert run("sweep", "--data", data, "--model", "bias", "--out", tmp_path / "run", *more)[0] == 0
+        assert "refit" in json.loads((tmp_path / "run/models/shop/bias/metrics.json").read_text())
+
+
 def test_output_leaves_a_jobs_temporary_working_copy(run, data, tmp_path, monkeypatch):
     copy = tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1"
     copy.mkdir(parents=True)

@@ -52,6 +52,9 @@ SAME = {
     "title.csv": "Review export\n\n" + csv(),
     "padded title and empty rows.csv": "Review export,,,,\n,,,,\n" + csv() + ",,,,\n\n",
     "headers.csv": csv(CLEAN.set_axis([" User ID", "ITEM", "Rating ", "Review Text", "Date"], axis=1)),
+    "blank line.csv": csv(CLEAN[:9]) + "   \n" + csv(CLEAN[9:], header=False),
+    "short years.csv": csv(CLEAN.assign(time=DATES.strftime("%m/%d/%y"))),
+    "mixed units.csv": csv(CLEAN.assign(time=CLEAN.time * 1000 ** (CLEAN.index % 2))),
     "spaces.csv": csv(CLEAN.assign(user=CLEAN.user + " ")),
     "milliseconds.csv": csv(CLEAN.assign(time=CLEAN.time * 1000)),
     "iso dates.csv": csv(CLEAN.assign(time=DATES.strftime("%Y-%m-%dT%H:%M:%SZ"))),
@@ -74,13 +77,15 @@ REFUSED = {
     "cut.zip": (zipped(a=csv())[:-30], "not a zip file"),
     "cut.jsonl": (CLEAN.to_json(orient="records", lines=True)[:-30], "line 4[01]"),
     "page.csv": ("<!DOCTYPE html>\n<html>Sign in</html>", "a web page"),
-    "ragged.csv": (csv() + "a,b,5,one, two,1\n", "row 42 has another number of cells"),
-    "ragged late.csv": (csv(pd.concat([CLEAN] * 600)) + "a,b,5,one, two,1\n", "Line: 24002"),
+    "ragged.csv": (csv() + "a,b,5,one, two,1\n", "line 42: Expected Number of Columns: 5"),
+    "ragged late.csv": (csv(pd.concat([CLEAN] * 600)) + "a,b,5,one, two,1\n", "line 24002"),
     "ambiguous.csv": (
         "user,item,rating,time\na,b,5,01/02/2024\nc,d,5,02/01/2024\n",
         "day or the month first",
     ),
-    "long line.csv": ("user,item,rating,text\na,b,5," + "x" * 2**25, "cannot be read"),
+    "long line.csv": ("user,item,rating,text\na,b,5," + "x" * 2**25, "line 2|cannot be read"),
+    "two exports.csv": (csv(CLEAN.iloc[:, :3]) + csv(), "line 42"),
+    "open quote.csv": (csv() + 'a,b,5,"cut off', "line 42"),
     "packed.zip": (zipped(a="0" * 2**26), "Unpack it yourself"),
     "header only.csv": ("user,item,rating\n", "0 rows leave none"),
 }
@@ -122,8 +127,16 @@ def test_bad_rows_are_skipped_only_when_asked_and_are_counted(clean, tmp_path, c
     content = csv() + "a,b,five,,1\n,b,5,,1\n"
     with pytest.raises(InputError, match=r"data row 41.*2 bad rows.*--skip-bad-rows"):
         corpus(tmp_path, "r.csv", content)
-    np.testing.assert_equal(corpus(tmp_path, "r.csv", content, skip_bad_rows=True), clean)
-    assert "skipped 2 bad rows" in capsys.readouterr().err
+    np.testing.assert_equal(corpus(tmp_path, "r.csv", content + "a,b\n", skip_bad_rows=True), clean)
+    assert "2 bad rows are skipped" in capsys.readouterr().err
+
+
+def test_stray_quotes_in_a_plain_tsv_join_no_rows(tmp_path):
+    texts = ['"great cable', "fine", 'it is 12"']
+    (tmp_path / "r.tsv").write_text(
+        "user\titem\trating\ttext\n" + "".join(f"a\tb\t5\t{text}\n" for text in texts)
+    )
+    assert read_reviews([tmp_path / "r.tsv"], Reading()).text.tolist() == texts
 
 
 CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).filter(bool)

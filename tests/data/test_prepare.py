@@ -26,6 +26,13 @@ def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
     np.testing.assert_equal(tuple(corpus.text), tuple(corpus_of(frame[1:], max_words=60).text))
 
 
+def test_how_a_file_was_read_is_said_from_the_cache_too(tmp_path, capsys):
+    reviews(seed=6).rename(columns={"text": "comment"}).to_csv(tmp_path / "r.csv", index=False)
+    for _ in range(2):
+        prepare(tmp_path / "r.csv")
+        assert "Unused: comment." in capsys.readouterr().err
+
+
 def test_generated_reviews_are_seeded_and_labelled():
     pd.testing.assert_frame_equal(generate(300, 1), generate(300, 1))
     assert not generate(300, 1).equals(generate(300, 2))

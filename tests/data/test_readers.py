@@ -104,7 +104,9 @@ def test_bad_rows_are_named(content, message, tmp_path):
 
 def test_a_folder_is_read_as_its_shards(tmp_path):
     CLEAN[:2].to_csv(tmp_path / "a.csv", index=False)
-    CLEAN[2:].to_parquet(tmp_path / "b.parquet")
+    (tmp_path / "later").mkdir()
+    CLEAN[2:].to_parquet(tmp_path / "later/b.parquet")
+    written(tmp_path, "README.txt", "About")
     written(tmp_path, "_SUCCESS", "")
     pd.testing.assert_frame_equal(read(tmp_path), CLEAN)
 
@@ -115,6 +117,11 @@ def test_pairs_need_no_rating(tmp_path):
         "user": ["a", "a"],
         "item": ["01", "01"],
     }
+
+
+def test_pairs_given_by_position_keep_their_first_row(tmp_path):
+    path, reading = written(tmp_path, "p.csv", "u1,i1\nu2,i2\n"), Reading(columns={"user": 1, "item": 2})
+    assert pd.concat(read_ids([path], reading, ("user", "item"))).user.tolist() == ["u1", "u2"]
 
 
 def test_data_sets_are_named_after_their_files_and_never_share_a_name(tmp_path):

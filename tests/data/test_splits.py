@@ -76,6 +76,11 @@ def test_held_out_users_have_a_history_but_no_id_and_never_enter_an_items():
     assert set(in_items) == set(corpus.train.review)
 
 
+def test_a_tie_between_repeats_favours_no_rating():
+    rows = [(f"user {n}", "x", stars) for n in range(200) for stars in (1, 5)]
+    assert 2.5 < corpus_of(table(*rows, columns=("user", "item", "rating"))).all_rows().rating.mean() < 3.5
+
+
 def test_a_repeated_pair_keeps_its_latest_row():
     corpus = corpus_of(
         table(*(("ann", "x", stars, None, time, "train") for stars, time in [(1, 1), (2, 3), (3, 2)]))

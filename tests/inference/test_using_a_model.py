@@ -147,6 +147,11 @@ def test_a_new_review_replaces_the_pairs_earlier_one(trained):
     assert grown.corpus.wording[latest].as_py() == "awful junk"
 
 
+def test_new_ratings_on_another_scale_are_refused(trained):
+    with pytest.raises(raytrain.InputError, match="80, is off the model's scale of 1 to 5"):
+        trained("item-knn").with_reviews(pd.DataFrame({"user": [7], "item": [ITEM], "rating": [80]}))
+
+
 def test_five_reviews_make_mpcar_plus_better_for_a_stranger_than_the_fallback(tmp_path):
     rows = reviews(6000)
     active = rows.user.value_counts()[lambda counts: counts >= 10].index[::2]
@@ -179,6 +184,7 @@ def test_a_refit_learns_from_all_rows_and_keeps_the_earlier_metrics(name, traine
     [
         ("weights.safetensors", "cut", "is damaged"),
         ("corpus/users.parquet", "", "is damaged"),
+        ("model.json", '{"format": 1, "model": "bias", "settings": null}', "is damaged"),
         ("model.json", "{", "is damaged"),
         ("model.json", '{"format": 2}', "has format 2, and this raytrain reads 1. Upgrade"),
     ],
