@@ -12,5 +12,6 @@ settings:
   freeze_words: true
   filters: 64
   tower_size: 64
+  learning_rate: 0.001
   weight_decay: 0
 search: {}

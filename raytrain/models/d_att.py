@@ -4,7 +4,7 @@ Shapes: B batch, R reviews a history, U documents of the batch, L words a docume
 D word features, F features.
 """
 
-from typing import cast
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -62,6 +62,7 @@ class Tower(nn.Module):
 
 class DualAttention(TowerModel):
     uses = TowerModel.uses | {"document_words", "filters"}
+    defaults: ClassVar[dict[str, Any]] = {"patience": 5}  # a dot product of two small vectors starts slowly
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)

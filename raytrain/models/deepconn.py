@@ -71,7 +71,8 @@ class DeepConnDot(DeepConn):
 
 
 def _recurrent(kind: str) -> dict[str, Any]:
-    return {"user_tower": kind, "item_tower": kind, "filters": 64, "tower_size": 64}
+    towers = {"user_tower": kind, "item_tower": kind, "filters": 64, "tower_size": 64}
+    return towers | {"learning_rate": 0.003, "dropout": 0.5}
 
 
 class DeepConnLstm(DeepConnDot):

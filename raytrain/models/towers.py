@@ -31,6 +31,12 @@ class RecurrentTower(nn.Module):
     def __init__(self, settings: Settings, kind: type[nn.LSTM | nn.GRU]) -> None:
         super().__init__()
         self.cell = kind(settings.word_dim, settings.filters)
+        # Each unit starts with a memory of up to a document's length (Tallec and Ollivier's chrono start).
+        # Otherwise the last state recalls only the last few words, and learns next to nothing.
+        biases = self.cell.get_parameter("bias_hh_l0").data.view(-1, settings.filters)
+        biases[1] = torch.empty(settings.filters).uniform_(1, settings.document_words).log()
+        if kind is nn.LSTM:
+            biases[0] = -biases[1]
 
     def forward(self, documents: Texts, words: Table) -> Tensor:
         return documents.placed(final_states(self.cell, words(documents.words_W), documents.tokens_UL))
