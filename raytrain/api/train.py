@@ -15,7 +15,8 @@ from raytrain.runs.config import Config, resolve
 from raytrain.runs.plan import model_settings
 from raytrain.storage import check_replaceable, default_folder, digest, lasting
 from raytrain.training.checkpoints import best_epoch
-from raytrain.training.loop import DivergedError, Job, Progress, fit
+from raytrain.training.job import Job
+from raytrain.training.loop import DivergedError, Progress, fit
 from raytrain.training.scoring import Trained
 from raytrain.training.team import Team, best_device
 

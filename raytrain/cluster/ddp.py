@@ -19,7 +19,8 @@ from ray.train.torch import TorchTrainer, get_device
 
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import BlockForEachRank, Shared, own_shard
-from raytrain.training.loop import DivergedError, Job, Progress, Recovery, fit
+from raytrain.training.job import Job
+from raytrain.training.loop import DivergedError, Progress, Recovery, fit
 from raytrain.training.team import Team
 
 _DRIVER, _NEXT_EPOCH, _END = -1, "next epoch", "end"

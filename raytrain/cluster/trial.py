@@ -12,7 +12,8 @@ from raytrain.cluster.sharding import Shared
 from raytrain.settings import Settings
 from raytrain.storage import place, write
 from raytrain.training.checkpoints import EPOCHS
-from raytrain.training.loop import DivergedError, Job, Progress, Recovery, fit
+from raytrain.training.job import Job
+from raytrain.training.loop import DivergedError, Progress, Recovery, fit
 from raytrain.training.team import Team, best_device
 
 

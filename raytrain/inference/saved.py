@@ -19,7 +19,7 @@ from raytrain.models.base import AttentiveModel, Model, TextModel
 from raytrain.settings import Reading, Settings
 from raytrain.storage import Place, local_copy, place, read_manifest, staged, undamaged, write_manifest
 from raytrain.training.checkpoints import serialise
-from raytrain.training.loop import Job
+from raytrain.training.job import Job
 from raytrain.training.scoring import Trained
 
 MANIFEST = "model.json"

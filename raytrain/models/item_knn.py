@@ -6,17 +6,19 @@ Shapes: B batch, U users, I items.
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Rows
 from raytrain.models.base import SolvedModel
 from raytrain.ops.histories import Batch
 from raytrain.settings import Settings
 
 # Weight given to the mean, beside the neighbours' summed cosines.
 SHRINKAGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+MAX_RATINGS = 500  # of any one user, or their pairs of items would cost the square of their number
 
 
 class ItemKnn(SolvedModel):
@@ -25,11 +27,11 @@ class ItemKnn(SolvedModel):
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
         self.choice = nn.Parameter(torch.ones(()), requires_grad=False)  # the shrinkage
-        rows, shape = corpus.train, (len(corpus.users), len(corpus.items))
+        rows, shape = _capped(corpus.train), (len(corpus.users), len(corpus.items))
         self.ratings_UI = sparse.csr_array((rows.rating, (rows.user, rows.item)), shape)
         self.ratings_IU = self.ratings_UI.T.tocsr()
         self.norms_I = _norms(self.ratings_IU)
-        self.own = corpus.readable_rows()
+        self.own = _capped(corpus.readable_rows())
         self.own_UI = sparse.csr_array((np.arange(self.own.size), (self.own.user, self.own.item)), shape)
 
     def score(self, batch: Batch) -> Tensor:
@@ -56,6 +58,13 @@ class ItemKnn(SolvedModel):
             return valid_mse()
 
         self.choice.fill_(min(SHRINKAGES, key=error))
+
+
+def _capped(rows: Rows) -> Rows:
+    """From the end, since a corpus is in random order and new reviews come last."""
+    return rows.take(
+        pd.Series(rows.user).groupby(rows.user).cumcount(ascending=False).to_numpy() < MAX_RATINGS
+    )
 
 
 def _norms(rows: sparse.csr_array) -> np.ndarray:

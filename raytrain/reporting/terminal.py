@@ -70,7 +70,8 @@ class Board:
             self.live.update(self._table(), refresh=True)
         overdue = time.monotonic() - self.last_line > QUIET_SECONDS
         if trial.error or (not self.live.is_started and (trial.status != "running" or overdue)):
-            outcome = trial.error or f"valid MSE {min(e.valid_mse for e in trial.epochs):.4f}"
+            error = min((epoch.valid_mse for epoch in trial.epochs), default=0)  # a refit has none
+            outcome = trial.error or (f"valid MSE {error:.4f}" if error else "on all rows")
             news = f"trial {trial.number} {trial.status} after {len(trial.epochs)} epochs, {outcome}"
             say(f"{study.key} [{self._standing(study)}] {news}")
             self.last_line = time.monotonic()
@@ -78,7 +79,7 @@ class Board:
     def _standing(self, study: Study) -> str:
         best = self.run.best(study)
         return f"{len(self.run.finished(study))}/{study.trials}" + (
-            f" best {best.valid_mse:.4f}" if best else ""
+            f" best {best.valid_mse:.4f}" if best and best.valid_mse else ""
         )
 
     def _table(self) -> Table:

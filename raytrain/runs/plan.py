@@ -12,7 +12,7 @@ from raytrain.messages import InputError
 from raytrain.models import BASELINE, model_class
 from raytrain.runs.config import Axis, Config, Range, Space
 from raytrain.settings import Settings
-from raytrain.training.loop import Job
+from raytrain.training.job import Job
 
 MAX_CELLS = 10_000
 

@@ -12,8 +12,9 @@ import torch
 from raytrain.data.corpus import Corpus
 from raytrain.models import BASELINE
 from raytrain.models.base import Model, SolvedModel, StarModel
-from raytrain.training.checkpoints import best_epoch, serialise
-from raytrain.training.loop import Epoch, Job, Progress, fit
+from raytrain.training.checkpoints import Epoch, best_epoch, serialise
+from raytrain.training.job import Job
+from raytrain.training.loop import Progress, fit
 from raytrain.training.metrics import medians, paired_interval, predict
 from raytrain.training.team import Team
 

@@ -40,7 +40,7 @@ def _saved_model(data, name, folder):
     from raytrain.inference import saved
     from raytrain.runs.plan import model_settings
     from raytrain.training.checkpoints import serialise
-    from raytrain.training.loop import Job
+    from raytrain.training.job import Job
     from raytrain.training.scoring import Trained
 
     corpus, job = corpus_of(data), Job(name, model_settings(name, {}))

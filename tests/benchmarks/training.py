@@ -37,7 +37,7 @@ def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
 
     from raytrain.ops.host import flushing_denormals, keep_freed_memory
     from raytrain.runs.plan import model_settings
-    from raytrain.training.loop import Job
+    from raytrain.training.job import Job
     from raytrain.training.step import Step
     from raytrain.training.team import Team
 
@@ -60,7 +60,7 @@ def plain_rate(corpus, name, device="cpu", **settings):
 
     from raytrain.ops.host import flushing_denormals
     from raytrain.runs.plan import model_settings
-    from raytrain.training.loop import Job
+    from raytrain.training.job import Job
     from tests.reference import REFERENCES
     from tests.reference.inputs import Inputs, inputs
 

@@ -10,7 +10,8 @@ from raytrain.cluster.ddp import WorkerGroup
 from raytrain.cluster.sharding import Shared
 from raytrain.models import MODELS, model_class
 from raytrain.models.base import SolvedModel
-from raytrain.training.loop import DivergedError, Job
+from raytrain.training.job import Job
+from raytrain.training.loop import DivergedError
 from raytrain.training.metrics import squared_errors
 from raytrain.training.step import Step
 from tests.support import CPU, corpus_of, job, reviews

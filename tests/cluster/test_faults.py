@@ -17,7 +17,7 @@ from raytrain.cluster import startup
 from raytrain.data.generate import generate
 from raytrain.runs.plan import model_settings
 from raytrain.storage import local_copy
-from raytrain.training.loop import Job
+from raytrain.training.job import Job
 from raytrain.training.scoring import Trained
 from tests.cluster.heads import heed_ctrl_c
 from tests.support import AWS, ROOT, corpus_of
