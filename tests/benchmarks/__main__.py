@@ -33,11 +33,15 @@ def main():
     parser.add_argument(
         "--yardstick", help="a script that prints other code's examples a second by model, as JSON"
     )
+    parser.add_argument("--cache", help="a folder that keeps the prepared corpora for the next run")
     arguments = parser.parse_args()
     real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), "reviews_Musical_Instruments_5.json.gz").resolve()
     small = str(real) if real.exists() else "generated:10000"
     with TemporaryDirectory() as folder:
-        os.environ |= {"RAYTRAIN_CACHE": f"{folder}/cache", "RAYTRAIN_RUNS": f"{folder}/runs"}
+        os.environ |= {
+            "RAYTRAIN_CACHE": arguments.cache or f"{folder}/cache",
+            "RAYTRAIN_RUNS": f"{folder}/runs",
+        }
         bench = Bench(Path(folder), small, arguments.rows, arguments.device, arguments.yardstick)
         print(f"The small corpus is {Path(small).name}.")
         for name in arguments.parts:

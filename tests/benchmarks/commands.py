@@ -1,6 +1,5 @@
 """Whole commands, as a user runs them."""
 
-import shutil
 import statistics
 import time
 
@@ -21,8 +20,8 @@ def _pandas_seconds(file):
 def prepare(bench):
     for rows in bench.rows:
         file = bench.generated(rows)
-        shutil.rmtree(bench.folder / "cache", ignore_errors=True)
-        cold, cached = (timed(*RAYTRAIN, "prepare", "--data", file) for _ in range(2))
+        empty = {"RAYTRAIN_CACHE": str(bench.folder / "empty")}
+        cold, cached = (timed(*RAYTRAIN, "prepare", "--data", file, **empty) for _ in range(2))
         pandas = apart(_pandas_seconds, file) if rows < 1_000_000 else None
         yield {
             "reviews": rows,
@@ -63,7 +62,7 @@ def _write_pairs(data, file):
 
 
 def predict(bench):
-    data, pairs = str(bench.generated(bench.rows[0])), bench.folder / "pairs.csv"
+    data, pairs = f"generated:{bench.rows[0]}", bench.folder / "pairs.csv"
     apart(_write_pairs, data, pairs)
     for name in ("mpcar", "narre", "deepconn"):
         training = apart(_saved_model, data, name, bench.folder / name)
@@ -100,7 +99,7 @@ def _recommend_seconds(folder):
 def recommend(bench):
     for name in ("mpcar", "mpcar-plus", "narre", "deepconn"):
         if not (bench.folder / name).exists():
-            apart(_saved_model, str(bench.generated(bench.rows[0])), name, bench.folder / name)
+            apart(_saved_model, f"generated:{bench.rows[0]}", name, bench.folder / name)
         items, first, later = apart(_recommend_seconds, bench.folder / name)
         yield {"model": name, "items": items, "seconds, first user": first, "each later user": later}
 

@@ -31,7 +31,7 @@ def corpus_of(data):
 
 
 def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
-    """The pass that `train_seconds` times, for some seconds and not a whole epoch."""
+    """The pass that `train_seconds` times, as the median over runs of ten steps."""
     import numpy as np
     import torch
 
@@ -47,11 +47,12 @@ def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
     schedule = team.schedule(corpus.train.size, size, np.random.default_rng(0))[:-1]
     with flushing_denormals():
         step.through(schedule[:5])  # compiles the loops, or records the graph
-        steps, started = 0, time.perf_counter()
-        while (passed := time.perf_counter() - started) < seconds:
-            step.through(schedule.take(range(steps, steps + 10), axis=0, mode="wrap"))
-            steps += 10
-    return steps * size / passed
+        spans = []
+        while sum(spans) < seconds or len(spans) < 3:
+            started = time.perf_counter()
+            step.through(schedule.take(np.arange(10) + 10 * len(spans), axis=0, mode="wrap"))
+            spans.append(time.perf_counter() - started)
+    return 10 * size / statistics.median(spans)
 
 
 def plain_rate(corpus, name, device="cpu", **settings):
@@ -131,7 +132,7 @@ def other_settings(bench):
 def growth(bench):
     # mpcar-plus steps as mpcar does, after a set-up that takes minutes at the larger size.
     cases = [(name, {}) for name in ("mf", "mpcar", "narre", "deepconn", "d-att", "deepconn-gru")]
-    files = [str(bench.generated(rows)) for rows in bench.rows]
+    files = [f"generated:{rows}" for rows in bench.rows]
     for file in files:
         apart(_prepare, file)
     small, large = (apart(_rates, file, bench.device, cases, False) for file in files)
