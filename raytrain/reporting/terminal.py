@@ -1,5 +1,6 @@
 """What a sweep shows in a terminal or a job's log."""
 
+import sys
 import time
 from types import TracebackType
 from typing import Any, Self
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
-from raytrain.messages import say
+from raytrain.messages import printable, say
 from raytrain.reporting.text import show, table
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run, Trial
@@ -40,10 +41,16 @@ def show_results(results: pd.DataFrame) -> None:
         "valid MSE",
         "test MSE",
         "test MAE",
-        "test MSE less bias's [95%]",
+        "test less bias's [95%]",
     ]
     headers += ["test MSE of other seeds"] * bool(results.repeat_mse.notna().any())
-    show(table(headers, map(cells, results.itertuples()), names=2))
+    if not sys.stdout.isatty():
+        show(table(headers, map(cells, results.itertuples()), names=2))
+        return
+    # With its data set's name above it, a table fits in 80 columns.
+    for name, rows in results.groupby("dataset", sort=False):
+        print(f"\n{printable(str(name))}")
+        show(table(headers[1:], (cells(row)[1:] for row in rows.itertuples()), names=1))
 
 
 class Board:

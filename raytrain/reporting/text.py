@@ -13,7 +13,7 @@ from raytrain.messages import printable
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], names: int) -> Table:
     """The first `names` columns are aligned left and the rest right. No cell is read as markup."""
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, header in enumerate(headers):
         grid.add_column(
             Text(printable(header)), justify="left" if position < names else "right", overflow="fold"
