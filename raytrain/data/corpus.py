@@ -45,6 +45,11 @@ class Text(NamedTuple):
     history_offsets: np.ndarray
 
 
+def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One number for each pair of numbers."""
+    return first.astype(np.int64) << 32 | second
+
+
 def numbers_of(ids: pa.Array, known: pa.Array) -> np.ndarray:
     """Each ID's number, or 0."""
     return pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
@@ -85,8 +90,8 @@ class Corpus:
     def rows_at(self, user: np.ndarray, item: np.ndarray) -> Rows:
         """The same, for users and items by number."""
         own = self.all_rows()
-        keys = pa.array(own.user.astype(np.int64) * len(self.items) + own.item)
-        position = pc.index_in(user.astype(np.int64) * len(self.items) + item, keys)
+        keys = pa.array(pair_keys(own.user, own.item))
+        position = pc.index_in(pair_keys(user, item), keys)
         review = pa.array(own.review).take(position).fill_null(0).to_numpy()
         return Rows(user, item, review, np.full(len(user), np.nan))
 

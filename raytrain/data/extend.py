@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raytrain.data.build import beginnings, histories, mentions_of, number_reviews, offsets
-from raytrain.data.corpus import Corpus, Rows, Text, numbers_of
+from raytrain.data.corpus import Corpus, Rows, Text, numbers_of, pair_keys
 from raytrain.data.repeats import latest_of_each_pair
 from raytrain.data.tokens import tokenise_with
 from raytrain.messages import InputError
@@ -19,11 +19,8 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     table = latest_of_each_pair(table, corpus.facts.settings.split_seed)
     lowest, highest = corpus.facts.lowest, corpus.facts.highest
     # The training rows may have missed the very ends of the scale.
-    if len(
-        off := table.rating[
-            (table.rating - table.rating.clip(lowest, highest)).abs() > (highest - lowest) / 3
-        ]
-    ):
+    beyond = (table.rating - table.rating.clip(lowest, highest)).abs()
+    if len(off := table.rating[beyond > (highest - lowest) / 3]):
         raise InputError(
             f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {lowest:g} to {highest:g}."
         )
@@ -34,7 +31,7 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     new = Rows(user, item, np.where(number > 0, number + before, 0).astype(np.int32), table.rating.to_numpy())
 
     def kept(rows: Rows) -> Rows:
-        return rows.take(~np.isin(_pairs(rows.user, rows.item), _pairs(new.user, new.item)))
+        return rows.take(~np.isin(pair_keys(rows.user, rows.item), pair_keys(new.user, new.item)))
 
     train, valid, test = Rows.joined(kept(corpus.train), new), kept(corpus.valid), kept(corpus.test)
     grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test)
@@ -49,9 +46,9 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     owner = np.repeat(np.arange(len(old.history_offsets) - 1), np.diff(old.history_offsets))
     owner[owner >= len(corpus.users)] += len(users) - len(corpus.users)
     rows = grown.all_rows()
-    standing = _pairs(np.append(rows.user, len(users) + rows.item), np.tile(rows.review, 2))
+    standing = pair_keys(np.append(rows.user, len(users) + rows.item), np.tile(rows.review, 2))
     earlier = pd.DataFrame({"owner": owner, "review": old.history})[
-        np.isin(_pairs(owner, old.history), standing)
+        np.isin(pair_keys(owner, old.history), standing)
     ]
     text = Text(
         np.append(old.tokens, tokens),
@@ -67,7 +64,3 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
 def _with_new(known: pa.Array, ids: pd.Series) -> pa.Array:
     distinct = pa.array(ids.unique()).cast(known.type)
     return pa.concat_arrays([known, distinct.filter(pc.invert(pc.is_in(distinct, known)))])
-
-
-def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first.astype(np.int64) << 32 | second

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from raytrain.data.corpus import Corpus, Rows
+from raytrain.data.corpus import Corpus, Rows, pair_keys
 from raytrain.models.statistics import STATISTICS, Statistics
 
 FOLDS = 10
@@ -39,12 +39,12 @@ class LeftOutStatistics:
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
         self.fold_N = np.concatenate([deal(corpus.train), *(FOLDS + deal(part) for part in held_out)])
-        self.pairs = pd.Index(self._keys(self.rows))
+        self.pairs = pd.Index(pair_keys(self.rows.user, self.rows.item))
         self.made: set[int] = set()
         self.left_out_NX = np.empty((self.rows.size, STATISTICS), np.float32)
 
     def __call__(self, rows: Rows) -> ndarray:
-        position_B = self.pairs.get_indexer(pd.Index(self._keys(rows)))
+        position_B = self.pairs.get_indexer(pd.Index(pair_keys(rows.user, rows.item)))
         rated_B = position_B >= 0
         for fold in set(np.unique(self.fold_N[position_B[rated_B]])) - self.made:
             self._leave_out(fold)
@@ -62,6 +62,3 @@ class LeftOutStatistics:
     @cached_property
     def _whole(self) -> Statistics:
         return Statistics(self.corpus, self.rows, self.public_N)
-
-    def _keys(self, rows: Rows) -> ndarray:
-        return rows.user.astype(np.int64) * len(self.corpus.items) + rows.item
