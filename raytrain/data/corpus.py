@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 from safetensors.numpy import load_file, save
+from scipy import sparse
 
 from raytrain.settings import CorpusSettings
 from raytrain.storage import read_manifest, write_manifest
@@ -43,6 +44,13 @@ class Text(NamedTuple):
     token_offsets: np.ndarray
     history: np.ndarray  # latest first
     history_offsets: np.ndarray
+
+    def word_counts(self, vocabulary: int) -> sparse.csr_array:
+        """How often each review uses each word."""
+        uses = np.ones(len(self.tokens), np.float32), self.tokens, self.token_offsets
+        counts = sparse.csr_array(uses, (len(self.token_offsets) - 1, vocabulary), copy=True)
+        counts.sum_duplicates()
+        return counts
 
 
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

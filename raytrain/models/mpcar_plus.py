@@ -1,4 +1,4 @@
-"""MPCAR+: MPCAR's pointers over the text, and statistics of the ratings, to a distribution over the stars.
+"""MPCAR+: MPCAR's pointers over the text, and statistics of the histories, to a distribution over the stars.
 
 Shapes: N training rows, B batch, X statistics, H hidden units, V levels.
 """
@@ -13,16 +13,20 @@ from torch import Tensor, nn
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.data.tokens import RARE
 from raytrain.models.base import Losses, StarModel
-from raytrain.models.folds import LeftOutStatistics
+from raytrain.models.plus.folds import LeftOutStatistics
+from raytrain.models.plus.levels import MAX_LEVELS, level_shares, rating_levels
+from raytrain.models.plus.migration import from_format_1
+from raytrain.models.plus.prior import Prior, Standardiser
+from raytrain.models.plus.statistics import RATING_STATISTICS
+from raytrain.models.plus.topics import Topics
 from raytrain.models.pointers import PointerModel
-from raytrain.models.stars import MAX_LEVELS, LinearPrior, Standardiser, level_shares, rating_levels
-from raytrain.models.statistics import STATISTICS
 from raytrain.ops.histories import Batch
 from raytrain.settings import Settings
 
 HIDDEN = 64
 LIKELIHOOD_WEIGHT = 0.5
 PRIOR_ROWS = 500_000  # more would cost memory and change little; a corpus is in random order
+HALF_TRUST_ROWS = 12_500
 
 
 class MpcarPlus(PointerModel, StarModel):
@@ -31,14 +35,19 @@ class MpcarPlus(PointerModel, StarModel):
 
     # Always MAX_LEVELS long, the last one repeated, so that no shape depends on the rows.
     levels_V: Tensor
+    # The share of the network's correction that a prediction takes. From few rows it learns mostly noise,
+    # and a small validation set cannot tell its lucky epochs from its good ones.
+    trust: Tensor
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
-        self.statistics = LeftOutStatistics(corpus)
+        self.topics = Topics(corpus)
+        self.statistics = LeftOutStatistics(corpus, self.topics)
         self.register_buffer("levels_V", torch.zeros(MAX_LEVELS, dtype=torch.float64))
+        self.register_buffer("trust", torch.ones(()))
         self.standardise = Standardiser()
-        self.prior = LinearPrior()
-        self.from_statistics = nn.Linear(STATISTICS, HIDDEN)
+        self.prior = Prior()
+        self.from_statistics = nn.Linear(RATING_STATISTICS, HIDDEN)
         self.dropout = nn.Dropout(settings.dropout)
         self.correct = nn.Linear(HIDDEN, MAX_LEVELS)
         nn.init.zeros_(self.correct.weight)
@@ -49,10 +58,13 @@ class MpcarPlus(PointerModel, StarModel):
         else:
             for unused in (self.words, self.point, self.attend):
                 unused.requires_grad_(False)
+        self.register_load_state_dict_pre_hook(from_format_1)
 
     def start(self, corpus: Corpus) -> None:
         rows, levels = corpus.train.take(slice(PRIOR_ROWS)), rating_levels(corpus.train.rating)
         self.levels_V = torch.from_numpy(np.pad(levels, (0, MAX_LEVELS - len(levels)), "edge"))
+        self.trust.fill_(1 / (1 + (HALF_TRUST_ROWS / corpus.train.size) ** 2))
+        self.topics.fit(rows.review)
         statistics_NX = torch.from_numpy(self.statistics(rows))
         self.standardise.fit(statistics_NX)
         scores_N = self._scores(torch.tensor(rows.rating))
@@ -64,10 +76,11 @@ class MpcarPlus(PointerModel, StarModel):
 
     def logits(self, batch: Batch) -> Tensor:
         statistics_BX = self.standardise(batch.features_BX)
-        hidden_BH = self.from_statistics(statistics_BX)
+        hidden_BH = self.from_statistics(statistics_BX[:, :RATING_STATISTICS])
         if self.reads:
             hidden_BH = hidden_BH + self.from_text(self.dropout(self.read(batch).transpose(0, 1).flatten(1)))
-        return self.prior(statistics_BX) + self.correct(self.dropout(F.silu(hidden_BH)))
+        correction_BV = self.correct(self.dropout(F.silu(hidden_BH)))
+        return self.prior(statistics_BX) + correction_BV * (1 if self.training else self.trust)
 
     def score(self, batch: Batch) -> Tensor:
         return self.logits(batch).softmax(1) @ self._scores(self.levels_V)

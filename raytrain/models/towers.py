@@ -5,7 +5,6 @@ Shapes: B batch, R reviews a history, U documents of the batch, L words a docume
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
@@ -51,13 +50,8 @@ class TfidfTower(nn.Module):
         super().__init__()
         assert corpus.text is not None
         self.weights = Table(len(corpus.words), settings.filters, scale=0.1)
-        tokens, offsets = corpus.text.tokens, corpus.text.token_offsets
-        uses = sparse.csr_array(
-            (np.ones(len(tokens), bool), tokens, offsets), (len(offsets) - 1, len(corpus.words))
-        )
-        uses = uses[np.setdiff1d(corpus.train.review, 0)]
-        uses.sum_duplicates()
-        idf = np.log((1 + uses.shape[0]) / (1 + np.bincount(uses.indices, minlength=len(corpus.words)))) + 1
+        counts = corpus.text.word_counts(len(corpus.words))[np.setdiff1d(corpus.train.review, 0)]
+        idf = np.log((1 + counts.shape[0]) / (1 + counts.count_nonzero(0))) + 1
         self.register_buffer("idf", torch.tensor([0, *idf[1:]], dtype=torch.float32))
 
     def forward(self, documents: Texts, words: Table) -> Tensor:

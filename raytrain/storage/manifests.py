@@ -14,8 +14,8 @@ from raytrain.storage.places import Place
 from raytrain.storage.s3 import S3Path
 from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
 
-VERSION = "0.1.0"
-FORMAT = 1  # of corpora, models and runs
+VERSION = "0.2.0"
+FORMAT = 2  # of corpora, models and runs; every earlier one opens too
 _OURS = INCOMPLETE + rb'$|"raytrain": "'
 
 
@@ -37,8 +37,10 @@ def read_manifest(path: Place) -> dict[str, Any]:
         ) from None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from None
-    if stored != FORMAT:
-        raise InputError(f"{path} has format {stored}, and this raytrain reads {FORMAT}. Upgrade raytrain.")
+    if stored not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} has format {stored}, and this raytrain reads 1 to {FORMAT}. Upgrade raytrain."
+        )
     return content
 
 

@@ -186,7 +186,7 @@ def test_a_refit_learns_from_all_rows_and_keeps_the_earlier_metrics(name, traine
         ("corpus/users.parquet", "", "is damaged"),
         ("model.json", '{"format": 1, "model": "bias", "settings": null}', "is damaged"),
         ("model.json", "{", "is damaged"),
-        ("model.json", '{"format": 2}', "has format 2, and this raytrain reads 1. Upgrade"),
+        ("model.json", '{"format": 3}', "has format 3, and this raytrain reads 1 to 2. Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused_by_name(file, content, message, tmp_path):

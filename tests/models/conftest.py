@@ -1,6 +1,6 @@
 import pytest
 
-from raytrain.models.folds import LeftOutStatistics
+from raytrain.models.plus.folds import LeftOutStatistics
 
 
 @pytest.fixture

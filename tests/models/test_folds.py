@@ -6,10 +6,20 @@ import numpy as np
 import pandas as pd
 
 from raytrain.data.corpus import Rows
-from raytrain.models.folds import LeftOutStatistics
 from raytrain.ops.neighbours import MAX_PARTNERS
 from tests.reference.statistics import statistics
-from tests.support import corpus_of, reviews, table
+from tests.support import corpus_of, job, reviews, table
+
+
+def left_out(corpus):
+    return job("mpcar-plus").build(corpus).statistics
+
+
+def assert_as_the_reference(corpus, rows):
+    model = job("mpcar-plus").build(corpus)
+    np.testing.assert_allclose(
+        model.statistics(rows), statistics(corpus, rows, model.state_dict()), atol=1e-6
+    )
 
 
 def moved(corpus, split, rewritten, rows):
@@ -18,14 +28,13 @@ def moved(corpus, split, rewritten, rows):
     other = replace(
         corpus, **{split: part._replace(rating=np.where(rewritten, part.rating % 5 + 1, part.rating))}
     )
-    before, after = (np.nan_to_num(LeftOutStatistics(each)(rows)) for each in (corpus, other))
+    before, after = (np.nan_to_num(left_out(each)(rows)) for each in (corpus, other))
     return (before != after).any(1)
 
 
 def test_the_statistics_match_the_reference():
     corpus = corpus_of(reviews())
-    rows = Rows(*map(np.concatenate, zip(corpus.train, corpus.valid, strict=True)))
-    np.testing.assert_allclose(LeftOutStatistics(corpus)(rows), statistics(corpus, rows), atol=1e-6)
+    assert_as_the_reference(corpus, Rows.joined(corpus.train, corpus.valid))
 
 
 def test_rows_that_share_a_review_are_hidden_together():
@@ -55,13 +64,11 @@ def test_held_out_users_do_not_even_count_in_anyone_elses_statistics():
     corpus = corpus_of(reviews().drop(columns="split"), split="users")
     without = replace(corpus, test=corpus.test.take(slice(0)))
     for rows in (corpus.train, corpus.valid):
-        np.testing.assert_allclose(
-            LeftOutStatistics(without)(rows), LeftOutStatistics(corpus)(rows), atol=1e-6
-        )
+        np.testing.assert_allclose(left_out(without)(rows), left_out(corpus)(rows), atol=1e-6)
 
 
 def test_a_long_history_counts_in_full_outside_the_search_for_neighbours():
     rows = [("prolific", f"item {n}", 1 + n % 5, None, n, "train") for n in range(3 * MAX_PARTNERS)]
     corpus = corpus_of(table(*rows))
     unrated = Rows(*np.array([[1], [0], [0], [0]]))
-    np.testing.assert_allclose(LeftOutStatistics(corpus)(unrated), statistics(corpus, unrated), atol=1e-6)
+    assert_as_the_reference(corpus, unrated)

@@ -8,13 +8,20 @@ import pytest
 import torch
 
 from raytrain.data import build
-from raytrain.data.tokens import RARE
-from raytrain.models import MODELS, model_class
+from raytrain.data.tokens import tokenise_with
+from raytrain.models import MODELS, model_class, mpcar_plus
 from raytrain.models.base import TextModel
 from raytrain.ops.histories import HistoryReader
+from raytrain.training.checkpoints import serialise
 from tests.support import corpus_of, job, network, predictions, reviews, scrambled
 
 TEXT_MODELS = [name for name in MODELS if issubclass(model_class(name), TextModel)]
+
+
+@pytest.fixture(autouse=True)
+def _full_trust(monkeypatch):
+    """On so few rows mpcar-plus would all but ignore its network, and so hide a leak in it."""
+    monkeypatch.setattr(mpcar_plus, "HALF_TRUST_ROWS", 0)
 
 
 def change_from_rewriting_test_rows(name):
@@ -31,20 +38,21 @@ def change_from_rewriting_test_rows(name):
 
 def with_frozen_constants(corpus, original):
     """The corpus, read with the original's vocabulary and fitted constants."""
-    token = pc.index_in(corpus.words, original.words).fill_null(RARE).to_numpy().astype(np.int32)
-    text = corpus.text._replace(tokens=token[corpus.text.tokens])
+    tokens, lengths = tokenise_with(
+        original.words, corpus.wording.combine_chunks(), corpus.facts.settings.max_words
+    )
+    text = corpus.text._replace(tokens=tokens, token_offsets=build.offsets(lengths))
     return replace(corpus, facts=original.facts, words=original.words, text=text)
 
 
 def change_from_rewriting_own_rows(name):
     frame = reviews()
     original, task = corpus_of(frame), job(name)
-    weights = scrambled(task.build(original)).state_dict()
+    weights = serialise(scrambled(task.build(original)).state_dict())
     latest = frame[frame.split == "train"].sort_values("time").index[::-1]
 
     def output(corpus, row, training):
-        model = task.build(corpus).train(training)
-        model.load_state_dict(weights)
+        model = task.restore(corpus, weights).train(training)
         rows = corpus.rows_for(*(pc.cast([frame[role][row]], "string") for role in ("user", "item")))
         torch.manual_seed(0)
         return model(model.batch(rows)).item()

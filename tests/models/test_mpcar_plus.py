@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from raytrain.data.corpus import Rows
-from raytrain.models.folds import LeftOutStatistics
-from raytrain.models.stars import MAX_LEVELS, level_shares
+from raytrain.models.plus.folds import LeftOutStatistics
+from raytrain.models.plus.levels import MAX_LEVELS, level_shares
 from raytrain.training.metrics import medians, predict, probabilities, squared_errors
 from tests.support import corpus_of, job, network, reviews, trained
 
@@ -82,6 +82,28 @@ def test_the_check_notices_statistics_that_can(monkeypatch):
     assert training_error_ratio_on_shuffled_ratings(monkeypatch) < 0.8
 
 
+def test_an_item_with_few_ratings_is_judged_by_items_with_like_reviews():
+    rng = np.random.default_rng(0)
+    item = np.arange(3000) // 3
+    kind = item % 2
+    frame = pd.DataFrame({"user": rng.integers(500, size=3000).astype(str), "item": item.astype(str)})
+    frame["rating"] = (2.5 + kind + rng.normal(size=3000)).round().clip(1, 5)
+    frame["split"] = reviews(3000).split
+    worded = frame.assign(text=np.where(kind, "strings", "cable"), time=np.arange(3000))
+    with_text, without = (
+        squared_errors(job(NAME).build(corpus), Rows.joined(corpus.valid, corpus.test)).mean()
+        for corpus in map(corpus_of, (worded, frame))
+    )
+    assert with_text < 0.93 * without
+
+
+def test_long_training_on_a_small_corpus_of_noise_does_no_harm():
+    done = trained(NAME, corpus_of(shuffled(reviews(1000))), epochs=30, patience=30, learning_rate=0.01)
+    first, last = done.epochs[0], done.epochs[-1]
+    assert last.train_mse < 0.8 * first.train_mse
+    assert last.valid_mse < 1.01 * first.valid_mse
+
+
 def test_with_no_text_it_has_nothing_to_read_it_with():
     model = job(NAME).build(corpus_of(ratings(400)))
     layers = {name.split(".")[0] for name, weight in model.named_parameters() if weight.requires_grad}
@@ -100,7 +122,7 @@ def test_five_ratings_from_an_unseen_user_help_with_no_retraining():
     rows = grown.rows_for(pa.array(newcomers.user), pa.array(newcomers["item"]))
     rows = rows._replace(rating=newcomers.rating.to_numpy()).take(rows.item > 0)
     given = pd.Series(rows.user).groupby(rows.user).cumcount().to_numpy() < 5
-    told = replace(grown, train=Rows(*map(np.concatenate, zip(corpus.train, rows.take(given), strict=True))))
+    told = replace(grown, train=Rows.joined(corpus.train, rows.take(given)))
     before, after = (
         squared_errors(done.job.restore(known, done.weights), rows.take(~given)).mean()
         for known in (grown, told)

@@ -26,7 +26,7 @@ def ragged():
     frame.loc[10:25, "item"] = [f"rare item {n // 2}" for n in range(16)]
     corpus = corpus_of(frame)
     strangers = Rows(np.array([0, 0, 1]), np.array([0, 1, 0]), np.zeros(3, int), np.full(3, 3.0))
-    return corpus, Rows(*map(np.concatenate, zip(corpus.train, corpus.valid, strangers, strict=True)))
+    return corpus, Rows.joined(corpus.train, corpus.valid, strangers)
 
 
 def test_every_text_model_has_a_reference():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raytrain.models.folds import deal
+from raytrain.models.plus.folds import deal
 
 
 def biases(targets, weights, strength):
@@ -34,7 +34,29 @@ def neighbour_averages(owner, partner, rated, residual, score, traits):
     ]
 
 
-def describer(corpus, rows):
+def review_topics(corpus, w):
+    """Each review's TF-IDF vector, of unit length, in the model's own topics."""
+    idf, loadings, mean = (
+        w[f"topics.{name}"].detach().numpy() for name in ("idf_W", "loadings_WK", "mean_K")
+    )
+    topics = []
+    for tokens in np.split(corpus.text.tokens, corpus.text.token_offsets[1:-1]):
+        counts = np.bincount(tokens, minlength=len(corpus.words))[2 : 2 + len(idf)]
+        vector = (counts > 0) * (1 + np.log(counts.clip(min=1))) * idf
+        topics.append(vector / np.linalg.norm(vector) @ loadings - mean if counts.any() else 0 * mean)
+    return np.array(topics)
+
+
+def tastes(rated, leaning, profiles, partner_profiles):
+    """For the owners in the matrices' rows: their expected biases, and their leanings to each partner."""
+    sizes = rated.sum(1, keepdims=True)
+    gram = profiles.T @ (profiles * sizes / (sizes + 4)) + 0.5 * np.eye(profiles.shape[1])
+    expected = profiles @ np.linalg.solve(gram, profiles.T @ (leaning.sum(1) / (sizes[:, 0] + 4)))
+    directions = partner_profiles / np.linalg.norm(partner_profiles, axis=1, keepdims=True).clip(min=1e-9)
+    return expected, leaning @ directions @ directions.T / (sizes + 5)
+
+
+def describer(corpus, rows, topics):
     """A function from a pair to what these rows say of it."""
     facts = corpus.facts
     rated, rating = np.zeros((2, len(corpus.users), len(corpus.items)))
@@ -67,13 +89,23 @@ def describer(corpus, rows):
             *neighbour_averages(owner, partner, *matrices, traits[s]),
         ]
 
-    return lambda user, item: side(0, user, item) + side(1, item, user)
+    profiles = [np.zeros((size, topics.shape[1])) for size in rated.shape]
+    for s in (0, 1):
+        np.add.at(profiles[s], rows[s], topics[rows.review] / (rated.sum(1 - s)[rows[s], None] + 3))
+    users = tastes(rated, (score - fits[0][1]) * rated, *profiles)
+    items = tastes(rated.T, (score.T - fits[0][0]) * rated.T, *profiles[::-1])
+
+    def describe(user, item):
+        from_text = [users[0][user], users[1][user, item], items[0][item], items[1][item, user]]
+        return side(0, user, item) + side(1, item, user) + from_text
+
+    return describe
 
 
-def statistics(corpus, rows):
+def statistics(corpus, rows, w):
     """A training pair is described by the other folds, and any other pair by all the training rows."""
-    train, folds = corpus.train, deal(corpus.train)
+    train, folds, topics = corpus.train, deal(corpus.train), review_topics(corpus, w)
     fold_of = dict(zip(zip(train.user, train.item, strict=True), folds, strict=True))
-    describe = {fold: describer(corpus, train.take(folds != fold)) for fold in {-1, *folds}}
+    describe = {fold: describer(corpus, train.take(folds != fold), topics) for fold in {-1, *folds}}
     pairs = zip(rows.user, rows.item, strict=True)
     return np.float32([describe[fold_of.get(pair, -1)](*pair) for pair in pairs])

@@ -1,4 +1,4 @@
-"""History statistics that never depend on the pair's own rating.
+"""History statistics that never depend on the pair's own rating or review.
 
 Taking a rating out of its user's and its item's sums is not enough: it also moves their partners' biases,
 and comes back through those. So the ratings are dealt into folds, and a rated pair's statistics are made
@@ -14,7 +14,8 @@ import pandas as pd
 from numpy import ndarray
 
 from raytrain.data.corpus import Corpus, Rows, pair_keys
-from raytrain.models.statistics import STATISTICS, Statistics
+from raytrain.models.plus.statistics import STATISTICS, Statistics
+from raytrain.models.plus.topics import Topics
 
 FOLDS = 10
 
@@ -32,10 +33,10 @@ def deal(rows: Rows) -> ndarray:
 class LeftOutStatistics:
     """The statistics of any pairs, worked out from the corpus when first asked for."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, topics: Topics) -> None:
         # The users split scores a held-out user from their other ratings; nothing else reads held-out rows.
         held_out = [corpus.valid, corpus.test] if corpus.facts.settings.split == "users" else []
-        self.corpus, self.rows = corpus, corpus.readable_rows()
+        self.corpus, self.rows, self.topics = corpus, corpus.readable_rows(), topics
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
         self.fold_N = np.concatenate([deal(corpus.train), *(FOLDS + deal(part) for part in held_out)])
@@ -55,10 +56,18 @@ class LeftOutStatistics:
 
     def _leave_out(self, fold: int) -> None:
         hidden_N = self.fold_N == fold
-        others = Statistics(self.corpus, self.rows.take(~hidden_N), self.public_N[~hidden_N])
+        others = self._from(~hidden_N)
         self.left_out_NX[hidden_N] = others.of(self.rows.user[hidden_N], self.rows.item[hidden_N])
         self.made.add(fold)
 
     @cached_property
     def _whole(self) -> Statistics:
-        return Statistics(self.corpus, self.rows, self.public_N)
+        return self._from(slice(None))
+
+    @cached_property
+    def _review_topics(self) -> ndarray:
+        return self.topics.of_reviews()
+
+    def _from(self, kept: ndarray | slice) -> Statistics:
+        rows = self.rows.take(kept)
+        return Statistics(self.corpus, rows, self.public_N[kept], self._review_topics[rows.review])

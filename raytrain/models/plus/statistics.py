@@ -1,72 +1,32 @@
 """What a set of ratings says about a user, an item and the two together, in standard deviations.
 
-Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, X statistics.
+Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, K topics, X statistics.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from scipy import sparse
 
 from raytrain.data.corpus import Corpus, Rows
-from raytrain.ops.neighbours import Links, neighbour_averages
+from raytrain.models.plus.sides import Side, ridge_biases
+from raytrain.models.plus.tastes import Tastes
+from raytrain.ops.neighbours import neighbour_averages
 
 STRENGTHS = (4, 1, 15)  # of the ridge on the biases; residuals are from the first
 BANDS = 5  # evenly spaced over the scale
-SWEEPS = 8
+
+# The user's statistics come first, then the same of the item, and then both sides' tastes.
 SIDE_STATISTICS = 25
-STATISTICS = 2 * SIDE_STATISTICS
-BIAS_COLUMNS = [side * SIDE_STATISTICS + n for side in range(2) for n in range(len(STRENGTHS))]
-
-
-class Side(NamedTuple):
-    """The users' histories, or the items'."""
-
-    owner_N: ndarray
-    partner_N: ndarray
-    history_ON: sparse.csr_array
-
-    @classmethod
-    def of(cls, owner_N: ndarray, partner_N: ndarray, counted_N: ndarray, owners: int) -> "Side":
-        rows = np.flatnonzero(counted_N)
-        history_ON = sparse.csr_array((np.ones(len(rows)), (owner_N[rows], rows)), (owners, len(owner_N)))
-        return cls(owner_N, partner_N, history_ON)
-
-    @property
-    def size_O(self) -> ndarray:
-        return np.diff(self.history_ON.indptr)
-
-    def mean(self, values_NT: ndarray, strength: float) -> ndarray:
-        """Each owner's mean, shrunk towards zero."""
-        return self.history_ON @ values_NT / (self.size_O[:, None] + strength)
-
-    def links(self, values_NT: ndarray) -> Links:
-        rows = self.history_ON.indices
-        return Links(self.history_ON.indptr.astype(np.int64), self.partner_N[rows], values_NT[rows])
-
-
-def ridge_biases(
-    sides: list[Side], targets_NT: ndarray, strengths_T: ndarray, weights_N: ndarray
-) -> list[ndarray]:
-    """The users' and the items' biases [O, T] for each target, each side solved in turn from the other."""
-    biases = [np.zeros((len(side.size_O), len(strengths_T))) for side in sides]
-    systems = []
-    for side, other_OT in zip(sides, reversed(biases), strict=True):
-        offsets, partner, weights = side.links(weights_N)
-        partners = sparse.csr_array((weights, partner, offsets), (len(side.size_O), len(other_OT)))
-        totals_OT = side.history_ON @ (targets_NT * weights_N[:, None])
-        systems.append((totals_OT, partners, partners.sum(1)[:, None] + strengths_T))
-    for s in (1, 0) * SWEEPS:
-        totals_OT, partners, sizes_OT = systems[s]
-        biases[s] = (totals_OT - partners @ biases[1 - s]) / sizes_OT
-    return biases
+RATING_STATISTICS = 2 * SIDE_STATISTICS
+STATISTICS = RATING_STATISTICS + 4
+# Within a side.
+BIAS_COLUMNS = range(len(STRENGTHS))
+TRAIT_COLUMNS = (0, 9, 10)  # bias, spread and count
 
 
 class Statistics:
     """Those of some of a corpus's rows. A row that is not public enters its user's history and no other."""
 
-    def __init__(self, corpus: Corpus, rows: Rows, public_N: ndarray) -> None:
+    def __init__(self, corpus: Corpus, rows: Rows, public_N: ndarray, topics_NK: ndarray) -> None:
         facts, everyone_N = corpus.facts, np.ones(rows.size)
         user_N, item_N = rows.user.astype(np.int32), rows.item.astype(np.int32)
         users = Side.of(user_N, item_N, everyone_N, len(corpus.users))
@@ -102,17 +62,16 @@ class Statistics:
             self.profiles.append(np.column_stack([*own, company_OT]))
             values.append(np.hstack([residual_N1, score_N1 - partner_NT[:, :1]]))
             self.links.append(side.links(values[s]))
-        self.paths = [
-            self.links[0] if public_users is users else public_users.links(values[0]),
-            self.links[1],
-        ]
+        public_sides = [public_users, items]
+        self.paths = [side.links(values_NT) for side, values_NT in zip(public_sides, values, strict=True)]
+        self.tastes = Tastes(sides, public_sides, topics_NK, [values_NT[:, 1] for values_NT in values])
 
     def of(self, user_B: ndarray, item_B: ndarray) -> ndarray:
-        """[B, X]: the user's statistics, then the item's; NaN for one with no ratings."""
+        """[B, X]. A side's own statistics are NaN if it has no ratings."""
         pair, columns = (user_B.astype(np.int32), item_B.astype(np.int32)), []
         for s, other in ((0, 1), (1, 0)):
             graph = self.links[s], self.paths[other], self.links[other]
             averages = neighbour_averages(pair[s], pair[other], *graph, self.traits[s])
             rated_B1 = self.traits[s][pair[s], -1:] > 0
             columns.append(np.where(rated_B1, np.hstack([self.profiles[s][pair[s]], averages]), np.nan))
-        return np.hstack(columns, dtype=np.float32)
+        return np.hstack([*columns, self.tastes.of(pair)], dtype=np.float32)

@@ -1,0 +1,1 @@
+"""The parts of mpcar-plus that are worked out rather than trained."""
