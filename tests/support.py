@@ -17,8 +17,8 @@ from raytrain.data.build import build_corpus
 from raytrain.data.generate import generate
 from raytrain.runs.plan import model_settings
 from raytrain.settings import CorpusSettings
+from raytrain.training.evaluation import predict
 from raytrain.training.job import Job
-from raytrain.training.metrics import predict
 from raytrain.training.scoring import Trained
 from raytrain.training.team import Team
 

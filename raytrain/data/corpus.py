@@ -29,6 +29,11 @@ class Rows(NamedTuple):
     def joined(cls, *parts: "Rows") -> "Rows":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @classmethod
+    def unrated(cls, user: np.ndarray, item: np.ndarray) -> "Rows":
+        """Pairs with no review to hide."""
+        return cls(user, item, np.zeros(len(user), np.int32), np.full(len(user), np.nan))
+
     @property
     def size(self) -> int:
         return len(self.user)
@@ -93,15 +98,11 @@ class Corpus:
 
     def rows_for(self, users: pa.Array, items: pa.Array) -> Rows:
         """Rows to predict. A pair of this corpus has its own review hidden, as it had in training."""
-        return self.rows_at(numbers_of(users, self.users), numbers_of(items, self.items))
-
-    def rows_at(self, user: np.ndarray, item: np.ndarray) -> Rows:
-        """The same, for users and items by number."""
-        own = self.all_rows()
+        user, item, own = numbers_of(users, self.users), numbers_of(items, self.items), self.all_rows()
         keys = pa.array(pair_keys(own.user, own.item))
         position = pc.index_in(pair_keys(user, item), keys)
         review = pa.array(own.review).take(position).fill_null(0).to_numpy()
-        return Rows(user, item, review, np.full(len(user), np.nan))
+        return Rows.unrated(user, item)._replace(review=review)
 
     def review_parties(self) -> tuple[np.ndarray, np.ndarray]:
         """The user and the item of each review. Of several items that share one, the lowest-numbered."""

@@ -14,7 +14,7 @@ from raytrain.data.tokens import LINE_BREAK, split_words
 from raytrain.inference.predictions import as_ids
 from raytrain.messages import InputError
 from raytrain.models.base import AttentiveModel, Model
-from raytrain.training.metrics import predict
+from raytrain.training.evaluation import predict
 
 MARKED_SHARE = 0.15  # of a review's words
 

@@ -8,7 +8,7 @@ from raytrain.data.corpus import Corpus
 from raytrain.data.values import as_text
 from raytrain.messages import InputError
 from raytrain.models.base import Model, StarModel
-from raytrain.training.metrics import predict, probabilities
+from raytrain.training.evaluation import predict, probabilities
 
 
 def as_ids(values: pd.Series, role: str) -> pa.Array:

@@ -1,73 +1,93 @@
 """The items that a user is predicted to rate highest, and how often they are ones that the user chose."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray
+from torch import Tensor
 
 from raytrain.data.corpus import Corpus, Rows, numbers_of
 from raytrain.inference.predictions import as_ids, seen
 from raytrain.messages import InputError
-from raytrain.models.base import Model
-from raytrain.training.metrics import unclipped
+from raytrain.models.base import Model, TowerModel
+from raytrain.training.evaluation import encoded, unclipped
 
-_PAIRS_AT_ONCE = 500_000
-
-
-def _catalogue_scores(model: Model, corpus: Corpus, users: np.ndarray) -> Iterator[np.ndarray]:
-    """Each user's rating of every item number. Unclipped, or the best would tie at the top of the scale."""
-    items = np.arange(len(corpus.items))
-    for block in np.array_split(users, max(1, min(len(users), len(users) * len(items) // _PAIRS_AT_ONCE))):
-        user, item = np.repeat(block, len(items)), np.tile(items, len(block))
-        blank = np.zeros(len(user), np.int32)
-        yield from unclipped(model, Rows(user, item, blank, blank)).reshape(len(block), len(items))
+_PAIRS_AT_ONCE = 200_000
 
 
-def _best(scores: np.ndarray, excluded: np.ndarray, top: int) -> np.ndarray:
-    candidates = np.setdiff1d(np.arange(1, len(scores)), excluded)
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
+class Recommender:
+    """Keeps, from one request to the next, the work that is the same for every user."""
 
+    def __init__(self, model: Model, corpus: Corpus) -> None:
+        self.model, self.corpus = model, corpus
 
-def recommendations(model: Model, corpus: Corpus, users: Iterable[str], top: int) -> pd.DataFrame:
-    """`fallback` marks a user that the model knows nothing about, who gets what suits anyone."""
-    _check(top, "--top")
-    names = pd.Series(list(users))
-    numbers, reviewed, lists = numbers_of(as_ids(names, "user"), corpus.users), corpus.all_rows(), []
-    known, scale = seen(model, corpus)[0], (corpus.facts.lowest, corpus.facts.highest)
-    for name, user, scores in zip(names, numbers, _catalogue_scores(model, corpus, numbers), strict=True):
-        best = _best(scores, reviewed.item[reviewed.user == user], top)
-        found = {
-            "user": name,
-            "item": corpus.items.take(best).to_pandas(),
-            "prediction": scores[best].clip(*scale),
-        }
-        lists.append(pd.DataFrame(found | {"rank": np.arange(len(best)) + 1, "fallback": not known[user]}))
-    columns = ["user", "item", "prediction", "rank", "fallback"]
-    return pd.concat(lists, ignore_index=True) if lists else pd.DataFrame(columns=columns)
+    def recommend(self, users: Iterable[str], top: int) -> pd.DataFrame:
+        """`fallback` marks a user that the model knows nothing about, who gets what suits anyone."""
+        _check(top, "--top")
+        corpus, names, lists = self.corpus, pd.Series(list(users)), []
+        numbers, known = numbers_of(as_ids(names, "user"), corpus.users), seen(self.model, corpus)[0]
+        rated = self._rate(numbers, corpus.all_rows())
+        for name, user, (items, ratings) in zip(names, numbers, rated, strict=True):
+            best = _best(ratings, top)
+            found = {
+                "user": name,
+                "item": corpus.items.take(items[best]).to_pandas(),
+                "prediction": ratings[best].clip(corpus.facts.lowest, corpus.facts.highest),
+                "rank": np.arange(len(best)) + 1,
+                "fallback": not known[user],
+            }
+            lists.append(pd.DataFrame(found))
+        columns = ["user", "item", "prediction", "rank", "fallback"]
+        return pd.concat(lists, ignore_index=True) if lists else pd.DataFrame(columns=columns)
 
+    def quality(self, users: int, top: int) -> pd.DataFrame:
+        """Ranks all items but a user's training and validation ones. Their test items are the hits."""
+        _check(top, "--top")
+        _check(users, "--evaluate")
+        corpus, rows = self.corpus, []
+        if not corpus.test.size or corpus.facts.settings.split == "users":
+            raise InputError(
+                "Ranking needs test rows that the model has not read: no --refit, and no users split."
+            )
+        sample = np.random.default_rng(0).permutation(np.unique(corpus.test.user))[:users]
+        popularity = np.bincount(corpus.train.item, minlength=len(corpus.items))
+        gains = 1 / np.log2(np.arange(top) + 2)
+        rated = self._rate(sample, Rows.joined(corpus.train, corpus.valid))
+        for user, (items, ratings) in zip(sample, rated, strict=True):
+            chosen = corpus.test.item[corpus.test.user == user]
+            for ranking, values in {"model": ratings, "popularity": popularity[items]}.items():
+                hits = np.isin(items[_best(values, top)], chosen)
+                ndcg = gains[: len(hits)] @ hits / gains[: len(chosen)].sum()
+                rows.append({"ranking": ranking, "hit_rate": hits.any(), "ndcg": ndcg})
+        return pd.DataFrame(rows).groupby("ranking", as_index=False).mean().assign(top=top, users=len(sample))
 
-def ranking_quality(model: Model, corpus: Corpus, users: int, top: int) -> pd.DataFrame:
-    """Ranks all items but a user's training and validation ones. Their test items are the hits."""
-    _check(top, "--top")
-    _check(users, "--evaluate")
-    if not corpus.test.size or corpus.facts.settings.split == "users":
-        raise InputError(
-            "Ranking needs test rows that the model has not read: no --refit, and no users split."
+    def _rate(self, users: ndarray, reviewed: Rows) -> Iterator[tuple[ndarray, ndarray]]:
+        """Each user's unreviewed items, and their ratings: unclipped, or the best would tie at the top."""
+        catalogue, step = (
+            np.arange(1, len(self.corpus.items)),
+            max(1, _PAIRS_AT_ONCE // len(self.corpus.items)),
         )
-    tested, earlier = np.unique(corpus.test.user), Rows.joined(corpus.train, corpus.valid)
-    sample = np.random.default_rng(0).permutation(tested)[:users]
-    popularity, gains = (
-        np.bincount(corpus.train.item, minlength=len(corpus.items)),
-        1 / np.log2(np.arange(top) + 2),
-    )
-    rows = []
-    for user, scores in zip(sample, _catalogue_scores(model, corpus, sample), strict=True):
-        chosen, excluded = corpus.test.item[corpus.test.user == user], earlier.item[earlier.user == user]
-        for ranking, values in {"model": scores, "popularity": popularity}.items():
-            hits = np.isin(_best(values, excluded, top), chosen)
-            ndcg = gains[: len(hits)] @ hits / gains[: len(chosen)].sum()
-            rows.append({"ranking": ranking, "hit_rate": hits.any(), "ndcg": ndcg})
-    return pd.DataFrame(rows).groupby("ranking", as_index=False).mean().assign(top=top, users=len(sample))
+        for start in range(0, len(users), step):
+            block = users[start : start + step]
+            theirs = reviewed.take(np.isin(reviewed.user, block))
+            items = [np.delete(catalogue, theirs.item[theirs.user == user] - 1) for user in block]
+            sizes = np.array([len(own) for own in items])
+            pairs = Rows.unrated(block.repeat(sizes), np.concatenate(items))
+            ratings = unclipped(self.model, pairs, self._encoded_items)
+            yield from zip(items, np.split(ratings, sizes.cumsum()[:-1]), strict=True)
+
+    @cached_property
+    def _encoded_items(self) -> Tensor | None:
+        if not isinstance(self.model, TowerModel):
+            return None
+        items = np.arange(len(self.corpus.items))
+        return encoded(self.model, 1, self.model.eval().batch(Rows.unrated(0 * items, items)))
+
+
+def _best(values: ndarray, top: int) -> ndarray:
+    return np.argsort(-values, kind="stable")[:top]
 
 
 def _check(count: int, flag: str) -> None:

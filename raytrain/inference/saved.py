@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from raytrain.data.readers import read_frame, read_reviews
 from raytrain.data.sources import data_files
 from raytrain.inference.explanations import Explanation, explanation
 from raytrain.inference.predictions import predictions
-from raytrain.inference.recommendations import ranking_quality, recommendations
+from raytrain.inference.recommendations import Recommender
 from raytrain.messages import say
 from raytrain.models.base import AttentiveModel, Model, TextModel
 from raytrain.settings import Reading, Settings
@@ -23,6 +24,7 @@ from raytrain.training.job import Job
 from raytrain.training.scoring import Trained
 
 MANIFEST = "model.json"
+REFIT_NOTE = "These weights were retrained on all rows. The metrics are from before that."
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,36 +60,35 @@ class SavedModel:
 
     def recommend(self, users: Any, top: int = 10) -> pd.DataFrame:
         """For one user's ID or many: the best items that each has not reviewed, best first."""
-        return recommendations(
-            self.network, self.corpus, users if pd.api.types.is_list_like(users) else [users], top
-        )
+        return self._recommender.recommend(users if pd.api.types.is_list_like(users) else [users], top)
 
     def ranking_quality(self, users: int = 500, top: int = 10) -> pd.DataFrame:
         """Hit rate and NDCG of `recommend`, beside popularity's, for a seeded sample of the test users."""
-        return ranking_quality(self.network, self.corpus, users, top)
+        return self._recommender.quality(users, top)
 
     def explain(self, user: str, item: str) -> Explanation:
         """The reviews and the words that the model attended to for this pair."""
         return explanation(self.name, self.network, self.corpus, user, item)
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self.network, self.corpus)
 
 
 def save(
     folder: Place, dataset: str, scored: Trained, metrics: dict[str, Any], refit: Trained | None = None
 ) -> None:
     """Writes the model that was scored or, in its place, its `refit`."""
-    job, corpus, weights = (refit or scored).job, (refit or scored).corpus, (refit or scored).weights
+    kept = refit or scored
+    job, corpus, weights = kept.job, kept.corpus, kept.weights
     about = {"dataset": dataset, "fingerprint": corpus.facts.fingerprint, "generated": corpus.facts.generated}
+    manifest = {"model": job.model, **about, "settings": job.settings.model_dump()}
     if refit:
-        metrics = {
-            "refit": "These weights were retrained on all rows. The metrics are from before that."
-        } | metrics
-    parts = ["text"] * isinstance(scored.model, TextModel) + ["wording"] * isinstance(
-        scored.model, AttentiveModel
-    )
+        metrics = {"refit": REFIT_NOTE} | metrics
+    readers = {"text": TextModel, "wording": AttentiveModel}
+    parts = [part for part, reader in readers.items() if isinstance(scored.model, reader)]
     with staged(folder) as partial:
-        write_manifest(
-            partial / MANIFEST, {"model": job.model, **about, "settings": job.settings.model_dump()}
-        )
+        write_manifest(partial / MANIFEST, manifest)
         (partial / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
         pq.write_table(scored.test_table(), partial / "test_predictions.parquet")
         (partial / "weights.safetensors").write_bytes(weights)

@@ -13,9 +13,10 @@ from raytrain.data.corpus import Corpus
 from raytrain.models import BASELINE
 from raytrain.models.base import Model, SolvedModel, StarModel
 from raytrain.training.checkpoints import Epoch, best_epoch, serialise
+from raytrain.training.evaluation import medians, predict
 from raytrain.training.job import Job
 from raytrain.training.loop import Progress, fit
-from raytrain.training.metrics import medians, paired_interval, predict
+from raytrain.training.metrics import paired_interval
 from raytrain.training.team import Team
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import raytrain
 from raytrain.models import MODELS
-from raytrain.training.metrics import predict
+from raytrain.training.evaluation import predict
 from tests.support import SMALL, corpus_of, network, predictions, reviews, trained
 
 pytestmark = pytest.mark.parametrize("name", MODELS)

@@ -9,7 +9,8 @@ import torch
 from raytrain.data.corpus import Rows
 from raytrain.models.plus.folds import LeftOutStatistics
 from raytrain.models.plus.levels import MAX_LEVELS, level_shares
-from raytrain.training.metrics import medians, predict, probabilities, squared_errors
+from raytrain.training.evaluation import medians, predict, probabilities
+from raytrain.training.metrics import squared_errors
 from tests.support import corpus_of, job, network, reviews, trained
 
 NAME = "mpcar-plus"

@@ -69,5 +69,4 @@ class LeftOutStatistics:
         return self.topics.of_reviews()
 
     def _from(self, kept: ndarray | slice) -> Statistics:
-        rows = self.rows.take(kept)
-        return Statistics(self.corpus, rows, self.public_N[kept], self._review_topics[rows.review])
+        return Statistics(self.corpus, self.rows.take(kept), self.public_N[kept], self._review_topics)

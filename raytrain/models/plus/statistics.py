@@ -1,6 +1,7 @@
 """What a set of ratings says about a user, an item and the two together, in standard deviations.
 
-Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, K topics, X statistics.
+Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, R reviews,
+K topics, X statistics.
 """
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy import ndarray
 
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.models.plus.sides import Side, ridge_biases
-from raytrain.models.plus.tastes import Tastes
+from raytrain.models.plus.tastes import Tastes, topic_profiles
 from raytrain.ops.neighbours import neighbour_averages
 
 STRENGTHS = (4, 1, 15)  # of the ridge on the biases; residuals are from the first
@@ -26,7 +27,7 @@ TRAIT_COLUMNS = (0, 9, 10)  # bias, spread and count
 class Statistics:
     """Those of some of a corpus's rows. A row that is not public enters its user's history and no other."""
 
-    def __init__(self, corpus: Corpus, rows: Rows, public_N: ndarray, topics_NK: ndarray) -> None:
+    def __init__(self, corpus: Corpus, rows: Rows, public_N: ndarray, topics_RK: ndarray) -> None:
         facts, everyone_N = corpus.facts, np.ones(rows.size)
         user_N, item_N = rows.user.astype(np.int32), rows.item.astype(np.int32)
         users = Side.of(user_N, item_N, everyone_N, len(corpus.users))
@@ -64,7 +65,8 @@ class Statistics:
             self.links.append(side.links(values[s]))
         public_sides = [public_users, items]
         self.paths = [side.links(values_NT) for side, values_NT in zip(public_sides, values, strict=True)]
-        self.tastes = Tastes(sides, public_sides, topics_NK, [values_NT[:, 1] for values_NT in values])
+        profiles = [topic_profiles(side, rows.review, topics_RK) for side in sides]
+        self.tastes = Tastes(sides, public_sides, profiles, [values_NT[:, 1] for values_NT in values])
 
     def of(self, user_B: ndarray, item_B: ndarray) -> ndarray:
         """[B, X]. A side's own statistics are NaN if it has no ratings."""

@@ -2,7 +2,7 @@
 
 An owner's profile is the mean of its reviews' topics. A leaning is a rating less the partner's bias.
 
-Shapes: N ratings, B pairs, O owners (users, or items), K topics.
+Shapes: N ratings, B pairs, O owners (users, or items), R reviews, K topics.
 """
 
 import numpy as np
@@ -15,13 +15,17 @@ PROFILE, BIAS, TASTE = 3, 4, 5
 RIDGE = 0.5
 
 
+def topic_profiles(side: Side, review_N: ndarray, topics_RK: ndarray) -> ndarray:
+    shares_N = 1 / (side.size_O[side.owner_N] + PROFILE)
+    return side._replace(partner_N=review_N).matrix(shares_N.astype(np.float32), len(topics_RK)) @ topics_RK
+
+
 class Tastes:
     """Each list has the users' entry and then the items'. Only `public` histories tell of other owners."""
 
     def __init__(
-        self, sides: list[Side], public: list[Side], topics_NK: ndarray, leanings: list[ndarray]
+        self, sides: list[Side], public: list[Side], profiles: list[ndarray], leanings: list[ndarray]
     ) -> None:
-        profiles = [side.mean(topics_NK, PROFILE).astype(np.float32) for side in sides]
         self.expected = list(map(_expected_biases, public, profiles, leanings))
         self.directions = [p / np.linalg.norm(p, axis=1, keepdims=True).clip(min=1e-9) for p in profiles]
         self.tastes = []
