@@ -59,18 +59,8 @@ def build_corpus(
         notes=notes,
     )
     train, valid, test = (rows.take(split == part) for part in (TRAIN, VALID, TEST))
-    return Corpus(
-        facts,
-        train,
-        valid,
-        test,
-        users,
-        items,
-        words,
-        text,
-        beginnings(texts, settings.max_words),
-        vectors=None,
-    )
+    wording = beginnings(texts, settings.max_words)
+    return Corpus(facts, train, valid, test, users, items, words, text, wording, vectors=None)
 
 
 def mentions_of(

@@ -1,25 +1,20 @@
 """The data sets and word vectors that are known by name, and their download."""
 
-import gzip
 import os
 import shutil
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
-from typing import IO, cast
 from urllib.request import urlopen
 
 import yaml
 from tqdm import tqdm
 
+from raytrain.data.lines import UNREADABLE, open_lines
 from raytrain.messages import InputError, say
 from raytrain.settings import Checked
-from raytrain.storage import cache_folder, cached, write
-
-UNREADABLE = (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile)
+from raytrain.storage import Place, cache_folder, cached, write
 
 
 class Entry(Checked):
@@ -38,45 +33,34 @@ def catalogue() -> Catalogue:
     return Catalogue.check(yaml.safe_load(path.read_bytes()), f"{path}: ")
 
 
-@contextmanager
-def open_lines(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
-    if member:
-        with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-            yield file
-    else:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield cast(IO[bytes], file)
-
-
 def fetch(entry: Entry) -> Path:
     """The entry's file in the cache, downloaded if it is not there, and checked either way."""
     name = entry.url.rsplit("/", 1)[-1]
     mirror = os.environ.get("RAYTRAIN_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}" if mirror else entry.url
 
-    checked = []
+    def download(partial: Path) -> None:
+        with _naming_the_fix("Could not download", url, cache_folder() / "downloads" / name):
+            _download(url, partial)
+            _check(partial, entry)
 
-    def verified(path: Path, download: bool) -> None:
-        try:
-            if download:
-                _download(url, path)
-            _check(path, entry)
-            checked.append(path)
-        except (*UNREADABLE, HTTPException, ValueError) as error:
-            what = "Could not download" if download else f"{path} is not a whole copy of"
-            home = cache_folder() / "downloads" / name if download else path
-            raise InputError(
-                f"{what} {url} ({error}). Save that file as {home} by hand, or set RAYTRAIN_MIRROR."
-            ) from None
-
-    path = cached(f"downloads/{name}", lambda partial: verified(partial, download=True))
+    path = cached(f"downloads/{name}", download)
     # A file that was put there by hand is checked too, once.
     receipt = path.with_name(f".{entry.member or name}.checked")
     if not receipt.exists() or receipt.read_text() != _signature(path):
-        if not checked:
-            verified(path, download=False)
+        with _naming_the_fix(f"{path} is not a whole copy of", url, path):
+            _check(path, entry)
         write(receipt, _signature(path))
     return path
+
+
+@contextmanager
+def _naming_the_fix(fault: str, url: str, home: Place) -> Iterator[None]:
+    try:
+        yield
+    except (*UNREADABLE, HTTPException, ValueError) as error:
+        fix = f"Save that file as {home} by hand, or set RAYTRAIN_MIRROR."
+        raise InputError(f"{fault} {url} ({error}). {fix}") from None
 
 
 def _signature(path: Path) -> str:

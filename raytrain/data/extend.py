@@ -17,15 +17,10 @@ from raytrain.messages import InputError
 def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     """The table's rows become the latest training rows, in place of any earlier ones of the same pairs."""
     table = latest_of_each_pair(table, corpus.facts.settings.split_seed)
-    lowest, highest = corpus.facts.lowest, corpus.facts.highest
-    # The training rows may have missed the very ends of the scale.
-    beyond = (table.rating - table.rating.clip(lowest, highest)).abs()
-    if len(off := table.rating[beyond > (highest - lowest) / 3]):
-        raise InputError(
-            f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {lowest:g} to {highest:g}."
-        )
+    _check_scale(table.rating, corpus.facts.lowest, corpus.facts.highest)
     users, items = _with_new(corpus.users, table.user), _with_new(corpus.items, table["item"])
-    number, texts = number_reviews(table, np.ones(len(table), bool))
+    every_row = np.ones(len(table), bool)
+    number, texts = number_reviews(table, every_row)
     before = len(corpus.text.token_offsets) - 2 if corpus.text else corpus.all_rows().review.max()
     user, item = numbers_of(pa.array(table.user), users), numbers_of(pa.array(table["item"]), items)
     new = Rows(user, item, np.where(number > 0, number + before, 0).astype(np.int32), table.rating.to_numpy())
@@ -40,16 +35,8 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
 
     old, max_words = corpus.text, corpus.facts.settings.max_words
     tokens, lengths = tokenise_with(corpus.words, texts, max_words)
-    latest = mentions_of(
-        new, table.time.to_numpy(), lengths[number] > 0, np.ones(len(table), bool), len(users)
-    )
-    owner = np.repeat(np.arange(len(old.history_offsets) - 1), np.diff(old.history_offsets))
-    owner[owner >= len(corpus.users)] += len(users) - len(corpus.users)
-    rows = grown.all_rows()
-    standing = pair_keys(np.append(rows.user, len(users) + rows.item), np.tile(rows.review, 2))
-    earlier = pd.DataFrame({"owner": owner, "review": old.history})[
-        np.isin(pair_keys(owner, old.history), standing)
-    ]
+    latest = mentions_of(new, table.time.to_numpy(), lengths[number] > 0, every_row, len(users))
+    earlier = _standing_mentions(old, len(corpus.users), grown)
     text = Text(
         np.append(old.tokens, tokens),
         offsets(np.append(np.diff(old.token_offsets), lengths[1:])),
@@ -59,6 +46,25 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
         more = beginnings(texts[1:], max_words).cast(corpus.wording.type)
         grown = replace(grown, wording=pa.chunked_array([*corpus.wording.chunks, *more.chunks]))
     return replace(grown, text=text)
+
+
+def _standing_mentions(old: Text, old_users: int, grown: Corpus) -> pd.DataFrame:
+    """The old histories as (owner, review), renumbered for the grown corpus and less any replaced reviews."""
+    owner = np.repeat(np.arange(len(old.history_offsets) - 1), np.diff(old.history_offsets))
+    owner[owner >= old_users] += len(grown.users) - old_users
+    rows = grown.all_rows()
+    standing = pair_keys(np.append(rows.user, len(grown.users) + rows.item), np.tile(rows.review, 2))
+    kept = np.isin(pair_keys(owner, old.history), standing)
+    return pd.DataFrame({"owner": owner[kept], "review": old.history[kept]})
+
+
+def _check_scale(ratings: pd.Series, lowest: float, highest: float) -> None:
+    # The training rows may have missed the very ends of the scale.
+    beyond = (ratings - ratings.clip(lowest, highest)).abs()
+    if len(off := ratings[beyond > (highest - lowest) / 3]):
+        raise InputError(
+            f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {lowest:g} to {highest:g}."
+        )
 
 
 def _with_new(known: pa.Array, ids: pd.Series) -> pa.Array:

@@ -1,6 +1,7 @@
 """A file of any supported kind, unpacked and decoded."""
 
 import io
+import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,8 +12,8 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pandas as pd
 
-from raytrain.data.catalogue import UNREADABLE, open_lines
-from raytrain.data.sources import file_format, is_shard
+from raytrain.data.lines import UNREADABLE, open_lines
+from raytrain.data.sources import file_format, shards_among
 from raytrain.messages import InputError
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -26,9 +27,7 @@ def naming_faults(name: str) -> Iterator[None]:
     except (duckdb.Error, UnicodeError, LookupError, ValueError, *UNREADABLE) as error:
         cause = " ".join(str(error).split("\n\n")[0].split())
         cause = cause if len(cause) < 400 else f"{cause[:150]} ... {cause[-200:]}"
-        miscoded = isinstance(error, UnicodeError) or any(
-            word in cause.lower() for word in ("utf-8", "unicode")
-        )
+        miscoded = isinstance(error, UnicodeError) or re.search("utf-8|unicode", cause, re.IGNORECASE)
         fix = "Name its encoding with --encoding, such as cp1252 or utf-16." if miscoded else "Is it whole?"
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. {fix}") from None
 
@@ -36,40 +35,38 @@ def naming_faults(name: str) -> Iterator[None]:
 def parts(file: Path, encoding: str | None, note: Callable[[str], None]) -> Iterator[tuple[str, Path]]:
     """The file, or each one in an archive: its name for messages, and its JSON, CSV or Parquet in UTF-8."""
     with TemporaryDirectory() as folder, naming_faults(str(file)):
-        for name, part in _unpacked(file, Path(folder)):
+        for name, part in _unpacked(file, Path(folder), note):
             if not part.stat().st_size:
                 raise InputError(f"{name} is empty.")
-            sheet = file_format(part) == "xlsx"
-            yield (
-                name,
-                _first_sheet(part, Path(folder), note)
-                if sheet
-                else _as_utf8(name, part, encoding, Path(folder)),
-            )
+            if file_format(part) == "xlsx":
+                yield name, _first_sheet(part, Path(folder), note)
+            else:
+                yield name, _as_utf8(name, part, encoding, Path(folder))
 
 
-def _unpacked(file: Path, folder: Path) -> Iterator[tuple[str, Path]]:
-    if file_format(file) in ("zip", "xlsx"):
-        with zipfile.ZipFile(file) as archive:
-            if (
-                sum(member.file_size for member in archive.filelist)
-                > MAX_PACKING * file.stat().st_size + 2**24
-            ):
-                raise InputError(f"{file} unpacks to over {MAX_PACKING} times its size. Unpack it yourself.")
-            if file_format(file) == "zip":
-                members = [
-                    n
-                    for n in sorted(archive.namelist())
-                    if is_shard(n.split("/")) and not n.lower().endswith(".zip")
-                ]
-                if not members:
-                    raise InputError(f"{file} holds no JSON, CSV, Parquet or xlsx file.")
-                yield from ((f"{file}/{n}", Path(archive.extract(n, folder / "unpacked"))) for n in members)
-                return
-    yield str(file), file
+def _unpacked(file: Path, folder: Path, note: Callable[[str], None]) -> Iterator[tuple[str, Path]]:
+    if file_format(file) != "zip":
+        yield str(file), file
+        return
+    with _bounded_archive(file) as archive:
+        members = shards_among(str(file), [name for name in archive.namelist() if name[-1] != "/"], note)
+        for member in members:
+            part = Path(archive.extract(member, folder / "unpacked"))
+            if file_format(part) == "zip":
+                raise InputError(f"{file} holds another archive, {member}. Unpack it yourself.")
+            yield f"{file}/{member}", part
+
+
+def _bounded_archive(file: Path) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file)
+    if sum(member.file_size for member in archive.filelist) > MAX_PACKING * file.stat().st_size + 2**24:
+        archive.close()
+        raise InputError(f"{file} unpacks to over {MAX_PACKING} times its size. Unpack it yourself.")
+    return archive
 
 
 def _first_sheet(file: Path, folder: Path, note: Callable[[str], None]) -> Path:
+    _bounded_archive(file).close()  # a workbook is a zip
     with pd.ExcelFile(file, engine="openpyxl") as book:
         first, *others = book.sheet_names
         sheet = pd.read_excel(book, first, header=None, dtype=str, keep_default_na=False)

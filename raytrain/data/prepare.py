@@ -30,11 +30,10 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: b
 
     def make(folder: Path) -> None:
         notes: list[str] = []
-        rows = (
-            generate(*map(int, source.address.split(":")))
-            if generated
-            else read_reviews(files, reading, notes.append)
-        )
+        if generated:
+            rows = generate(*map(int, source.address.split(":")))
+        else:
+            rows = read_reviews(files, reading, notes.append)
         corpus = build_corpus(source.name, rows, settings, fingerprint, generated, whole)
         corpus.facts.notes[:0] = dict.fromkeys(notes)
         replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)

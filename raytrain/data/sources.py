@@ -1,13 +1,14 @@
 """What `--data` can name: a catalogue entry, a file, a folder of shards or a generated corpus."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
 from raytrain.data.catalogue import catalogue, fetch
-from raytrain.messages import InputError, unknown
+from raytrain.messages import InputError, counted, say, unknown
 from raytrain.storage import Place, local_copy, place
 from raytrain.storage.s3 import S3Path
 
@@ -22,6 +23,8 @@ FORMATS = {
     ".xlsx": "xlsx",
     ".zip": "zip",
 }
+# What programs and people leave beside data: hidden files, markers, Excel's locks, a read-me and a licence.
+_ASIDE = re.compile(r"(^|/)([._]|~\$|(readme|licen[cs]e)(\.\w+|[^/]*\.(txt|md))?$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,26 +43,36 @@ def file_format(path: Place) -> str | None:
     return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def is_shard(parts: Sequence[str]) -> bool:
-    """Whether the file at this path in a folder or an archive holds data."""
-    aside = any(part.lower().startswith((".", "_", "readme", "licen")) for part in parts)
-    return not aside and bool(file_format(Path(parts[-1])))
+def shards_among(whole: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
+    """Those of a folder's or an archive's files that hold data, in order. `note` is told of any other."""
+    paths = sorted(path for path in paths if not _ASIDE.search(path))
+    shards = [path for path in paths if file_format(Path(path))]
+    if not shards:
+        raise _unsupported(whole)
+    if others := sorted(set(paths) - set(shards)):
+        note(f"{whole}: not reading {counted(len(others), 'file')} of no known format, such as {others[0]}.")
+    return shards
 
 
 def data_files(path: Place) -> list[Path]:
     """The file itself, or the shards in a folder, on this machine's disk."""
-    return [local_copy(file) for file in _listed(path)]
+    return [local_copy(file) for file in _listed(path, say)]
 
 
-def _listed(path: Place) -> list[Place]:
+def _listed(path: Place, note: Callable[[str], None]) -> list[Place]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    found: Iterable[Place] = path.contents() if isinstance(path, S3Path) else path.rglob("*")
-    shards = [file for file in found if is_shard(str(file).removeprefix(f"{path}/").split("/"))]
-    files = sorted(shards, key=str) if path.is_dir() else [path] * bool(file_format(path))
-    if not files:
-        raise InputError(f"{path}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
-    return files
+    if path.is_dir():
+        files = path.contents() if isinstance(path, S3Path) else filterfalse(Path.is_dir, path.rglob("*"))
+        names = (str(file).removeprefix(f"{path}/") for file in files)
+        return [path / name for name in shards_among(str(path), names, note)]
+    if not file_format(path):
+        raise _unsupported(str(path))
+    return [path]
+
+
+def _unsupported(name: str) -> InputError:
+    return InputError(f"{name}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
 
 
 def find_source(data: str | Path) -> Source:
@@ -72,7 +85,7 @@ def find_source(data: str | Path) -> Source:
     path = place(data)
     if not path.exists() and re.fullmatch(r"\w+", data):
         raise InputError(f"{data} is not a file: {unknown('data set', data, names)}")
-    _listed(path)
+    _listed(path, note=lambda _: None)
     extensions = "|".join(map(re.escape, [*FORMATS, ".gz"]))
     # The name becomes a folder's, so it must not be empty or made of dots.
     name = re.sub(f"({extensions})+$", "", path.name, flags=re.IGNORECASE).lstrip(".") or "data"

@@ -42,9 +42,7 @@ def _by_group(keys: np.ndarray, weigh_rows: bool) -> np.ndarray:
 def _last(name: str, table: pd.DataFrame, review: np.ndarray) -> np.ndarray:
     if table.time.isna().all():
         raise InputError(f"{name}: the last split needs times. Name their column with --column time=NAME.")
-    reviews = table.loc[np.unique(review), ["user", "time"]].sort_values(
-        "time", ascending=False, kind="stable"
-    )
-    by_user = reviews.groupby("user")
+    reviews = table.loc[np.unique(review), ["user", "time"]]
+    by_user = reviews.sort_values("time", ascending=False, kind="stable").groupby("user")
     from_end = by_user.cumcount().where(by_user.time.transform("size") >= 3, 2)
     return (TEST - from_end.clip(upper=2)).loc[review].to_numpy()

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from raytrain.data.corpus import SPLITS
-from raytrain.messages import InputError
+from raytrain.messages import InputError, counted
 
 _EXPECTED = {
     "rating": "a number",
@@ -33,7 +33,7 @@ def bad_rows(
 ) -> None:
     if not skip:
         fix = " Mend them, or leave them out with --skip-bad-rows." * ("rating" in required)
-        raise InputError(f"{name}, {first} ({count:,} bad rows in all).{fix}")
+        raise InputError(f"{name}, {first} ({counted(count, 'bad row')} in all).{fix}")
     note(f"{count:,} bad rows are skipped. The first is {first}.")
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raytrain.data.catalogue import UNREADABLE, catalogue, fetch, open_lines
+from raytrain.data.catalogue import catalogue, fetch
+from raytrain.data.lines import UNREADABLE, open_lines
 from raytrain.messages import InputError, unknown
 from raytrain.storage import file_digest, local_copy, place
 
@@ -29,9 +30,8 @@ class VectorFile:
                             continue  # word2vec and fastText begin with their sizes
                         vectors = np.zeros((len(rows), len(values.split())), np.float32)
                     if word in rows:
-                        vectors[rows.pop(word)] = np.array(values.split(), np.float32).reshape(
-                            vectors.shape[1]
-                        )
+                        vector = np.array(values.split(), np.float32)
+                        vectors[rows.pop(word)] = vector.reshape(vectors.shape[1])
         except (*UNREADABLE, ValueError) as error:
             raise InputError(f"{self.path}, line {number}: not a word and its vector ({error}).") from None
         if vectors is None or not vectors.size or not np.isfinite(vectors).all():

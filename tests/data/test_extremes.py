@@ -6,14 +6,15 @@ import sys
 import pandas as pd
 import pytest
 
+from raytrain.models import MODELS
 from tests.support import ROOT, python, reviews
 
 CAPPED = """
 import resource, sys, raytrain
 resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (200,) * 2)
-for name in ("bias", "item-knn", "mpcar-plus"):
-    small = {"batch_size": 4096, "max_reviews": 2, "max_words": 4, "pointers": 1, "word_dim": 4}
+for name in sys.argv[2:]:
+    small = {"batch_size": 4096, "max_reviews": 2, "max_words": 4, "pointers": 1, "word_dim": 4, "filters": 4}
     print(raytrain.train(sys.argv[1], name, epochs=1, **small).metrics["test_mse"])
 """
 
@@ -33,8 +34,9 @@ def test_a_user_with_100_000_reviews_and_a_review_of_a_megabyte_fit_under_a_cap(
         "-c",
         CAPPED,
         tmp_path / "r.csv",
+        *MODELS,
         cwd=ROOT,
         env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"},
     )
     assert done.returncode == 0, done.stderr
-    assert [float(error) < 4 for error in done.stdout.split()] == [True] * 3
+    assert [float(error) < 4 for error in done.stdout.split()] == [True] * len(MODELS)

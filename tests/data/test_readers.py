@@ -102,13 +102,14 @@ def test_bad_rows_are_named(content, message, tmp_path):
         read(written(tmp_path, "r.csv", content))
 
 
-def test_a_folder_is_read_as_its_shards(tmp_path):
+def test_a_folder_is_read_as_its_shards_and_says_what_it_leaves(tmp_path, capsys):
     CLEAN[:2].to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "later").mkdir()
-    CLEAN[2:].to_parquet(tmp_path / "later/b.parquet")
-    written(tmp_path, "README.txt", "About")
-    written(tmp_path, "_SUCCESS", "")
+    CLEAN[2:].to_parquet(tmp_path / "later/licensed_products.parquet")
+    for name in ("README_first.txt", "_SUCCESS", "~$open.xlsx", "c.csv.bz2"):
+        written(tmp_path, name, "About")
     pd.testing.assert_frame_equal(read(tmp_path), CLEAN)
+    assert "not reading 1 file of no known format, such as c.csv.bz2" in capsys.readouterr().err
 
 
 def test_pairs_need_no_rating(tmp_path):
