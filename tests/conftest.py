@@ -10,7 +10,8 @@ from hypothesis import settings
 from raytrain import ops
 from raytrain.cli import main
 from raytrain.storage import place
-from tests.support import AWS, Server
+from tests.server import Server
+from tests.support import AWS
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,11 +1,9 @@
-"""Small data and plumbing that tests share."""
+"""The small data and models that tests share."""
 
 import gzip
 import subprocess
 import sys
-import threading
-from functools import cache, partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +27,8 @@ AWS = {
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+MAIN = "from raytrain.cli import main; main()"
+USER, ITEM = "generated-user-1", "generated-item-1"
 CPU = Team(torch.device("cpu"))
 SMALL = {"max_reviews": 4, "document_words": 30, "word_dim": 8, "filters": 6, "factors": 4, "pointers": 2}
 AMAZON_2014 = {
@@ -100,25 +100,3 @@ def amazon_file(frame):
 
 def python(*arguments, **options):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
-
-
-class Server:
-    def __init__(self, folder):
-        folder.mkdir()
-        self.folder, self.requests = folder, []
-        requests = self.requests
-
-        class Handler(SimpleHTTPRequestHandler):
-            def log_request(self, *_):
-                requests.append(self.path)
-
-        self.http = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
-        self.url = f"http://127.0.0.1:{self.http.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.http.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.http.shutdown()
-        self.http.server_close()

@@ -1,4 +1,4 @@
-"""What format 1 stored must open in every later release. tests/stored/ is never made again."""
+"""What any format stored must open in every later release. tests/stored/ is never made again."""
 
 import shutil
 
@@ -9,24 +9,40 @@ import raytrain
 from raytrain.data.corpus import Corpus
 from tests.support import ROOT
 
-STORED = ROOT / "tests/stored/format-1"
-EXPECTED = pd.read_csv(STORED / "predictions.csv")
+STORED = ROOT / "tests/stored"
+FORMATS = sorted(folder.name for folder in STORED.iterdir())
+EXPECTED = {
+    (stored, str(name)): rows
+    for stored in FORMATS
+    for name, rows in pd.read_csv(STORED / stored / "predictions.csv").groupby("model")
+}
+SETTINGS = {"max_words": 6, "epochs": 2, "factors": 2, "pointers": 2, "word_dim": 4, "filters": 3}
 
 
-@pytest.mark.parametrize("name", EXPECTED.model.unique())
-def test_a_stored_model_predicts_what_it_did(name):
-    expected = EXPECTED[EXPECTED.model == name]
-    found = raytrain.load(STORED / "run/models/generated-60-0" / name).predict(expected)
+def assert_as_stored(run, stored, name):
+    expected = EXPECTED[stored, name]
+    found = raytrain.load(run / "models/generated-60-0" / name).predict(expected)
     pd.testing.assert_series_equal(found.prediction, expected.prediction, atol=1e-4)
 
 
+@pytest.mark.parametrize(("stored", "name"), EXPECTED)
+def test_a_stored_model_predicts_what_it_did(stored, name):
+    assert_as_stored(STORED / stored / "run", stored, name)
+
+
 def test_a_stored_corpus_opens_whole():
-    corpus = Corpus.load(STORED / "corpus")
+    corpus = Corpus.load(STORED / "format-1/corpus")
     assert (corpus.train.size, corpus.valid.size, corpus.test.size) == (48, 6, 6)
     assert len(corpus.wording) == len(corpus.text.token_offsets) - 1 == 49
 
 
-def test_a_stored_run_gives_its_report(run, tmp_path):
-    code, out, _ = run("report", shutil.copytree(STORED / "run", tmp_path / "run"), "--format", "markdown")
+@pytest.mark.parametrize("stored", FORMATS)
+def test_a_stored_run_gives_its_report_and_resumes_to_the_same_models(stored, run, tmp_path):
+    folder, names = tmp_path / "run", [name for own, name in EXPECTED if own == stored]
+    code, out, _ = run("report", shutil.copytree(STORED / stored / "run", folder), "--format", "markdown")
     assert code == 0
-    assert all(name in out for name in EXPECTED.model)
+    assert all(name in out for name in names)
+    shutil.rmtree(folder / "models")
+    raytrain.sweep("generated:60", names, trials=1, out=folder, **SETTINGS)
+    for name in names:
+        assert_as_stored(folder, stored, name)

@@ -16,7 +16,7 @@ from raytrain.cluster.search import search
 from raytrain.cluster.visibility import check_shared
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import prepare, prepare_all
-from raytrain.messages import InputError, say
+from raytrain.messages import InputError, counted, say
 from raytrain.reporting.outputs import write_outputs
 from raytrain.runs.config import Asha, Config, Range, Space, sweep_config
 from raytrain.runs.manifest import MANIFEST, Manifest, load_run, start_run
@@ -53,16 +53,8 @@ def sweep(
     **settings: Any,
 ) -> Sweep:
     """Tunes each model on each data set. Any other keyword fixes a setting, as `--set` does."""
-    flags = {
-        "trials": trials,
-        "repeats": repeats,
-        "workers": workers,
-        "out": out,
-        "columns": columns,
-        "encoding": encoding,
-        "refit": refit,
-        "skip_bad_rows": skip_bad_rows,
-    }
+    flags: dict[str, Any] = {"trials": trials, "repeats": repeats, "workers": workers, "out": out}
+    flags |= {"refit": refit, "columns": columns, "encoding": encoding, "skip_bad_rows": skip_bad_rows}
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
 
@@ -109,14 +101,11 @@ def _default_folder(config: Config, studies: list[Study]) -> Place:
 def _announce(studies: list[Study], room: Capacity, folder: Place) -> None:
     say("Data sets: " + ", ".join(dict.fromkeys(study.source.name for study in studies)))
     for label, study in {study.label: study for study in studies}.items():
-        work = (
-            f"{study.trials} trial{'s' * (study.trials > 1)} over {', '.join(study.space)}"
-            if study.space
-            else "one trial"
-        )
-        say(f"  {label}: {work}")
-    each = f"{room.workers} {'GPU' if room.gpus else 'CPU'} worker{'s' * (room.workers > 1)}"
-    say(f"{sum(study.trials for study in studies)} trials, up to {room.trials} at once, with {each} each.")
+        searched = f" over {', '.join(study.space)}" if study.space else ""
+        say(f"  {label}: {counted(study.trials, 'trial')}{searched}")
+    trials = counted(sum(study.trials for study in studies), "trial")
+    each = counted(room.workers, "GPU worker" if room.gpus else "CPU worker")
+    say(f"{trials}, up to {room.trials} at once, with {each} each.")
     say(f"Results go to {folder}")
 
 

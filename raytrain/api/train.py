@@ -44,9 +44,8 @@ def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
     source, model = find_source(config.data[0]), config.models[0]
     job = Job(model, model_settings(model, config.settings))
     identity = [source.address, job.settings.model_dump(), config.reading.model_dump(), config.refit]
-    folder = (
-        lasting(config.out) if config.out else default_folder(f"{source.name}-{model}-{digest(identity)[:8]}")
-    )
+    name = f"{source.name}-{model}-{digest(identity)[:8]}"
+    folder = lasting(config.out) if config.out else default_folder(name)
     check_replaceable(folder, saved.MANIFEST)
     if (folder / saved.MANIFEST).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
@@ -65,9 +64,8 @@ def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
 
 
 def _train(job: Job, corpus: Corpus, workers: int) -> Trained:
-    training = (
-        fit(job, corpus, Team(best_device())) if workers == 1 or job.solved else _on_ray(job, corpus, workers)
-    )
+    alone = workers == 1 or job.solved
+    training = fit(job, corpus, Team(best_device())) if alone else _on_ray(job, corpus, workers)
     try:
         return Trained.after(job, corpus, _logged(training))
     except DivergedError as error:
@@ -77,10 +75,9 @@ def _train(job: Job, corpus: Corpus, workers: int) -> Trained:
 def _logged(training: Iterator[Progress]) -> Iterator[Progress]:
     for number, progress in enumerate(training, 1):
         epoch = progress.epochs[-1]
-        errors = f"train MSE {epoch.train_mse:.4f}" + f", valid MSE {epoch.valid_mse:.4f}" * bool(
-            epoch.valid_mse
-        )
-        say(f"epoch {number}: {errors}, {epoch.examples / epoch.train_seconds:,.0f} examples a second")
+        valid = f", valid MSE {epoch.valid_mse:.4f}" if epoch.valid_mse else ""  # a refit has none
+        rate = f"{epoch.examples / epoch.train_seconds:,.0f} examples a second"
+        say(f"epoch {number}: train MSE {epoch.train_mse:.4f}{valid}, {rate}")
         yield progress
 
 

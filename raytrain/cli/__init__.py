@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 import typer
 
@@ -28,6 +29,8 @@ for command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are the same bytes in every locale
     try:
         app(arguments, prog_name="raytrain")
     except (InputError, NoResultError) as error:

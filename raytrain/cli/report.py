@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from raytrain.cli import options
+from raytrain.storage import write
 
 
 def report(
@@ -19,8 +20,6 @@ def report(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a sweep's report.html, or print its tables as Markdown or LaTeX."""
-    from raytrain.storage import write
-
     target = options.output_file(out, overwrite)
 
     from raytrain.reporting.markup import latex, markdown

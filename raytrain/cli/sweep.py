@@ -41,14 +41,17 @@ def sweep(
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
     flags = {"trials": trials, "repeats": repeats, "out": out, "workers": workers, "refit": refit}
-    checked = sweep_config(
-        config, settings, data=data, models=model, **flags, **options.reading(encoding, column, skip_bad_rows)
-    )
+    flags |= options.reading(encoding, column, skip_bad_rows)
+    checked = sweep_config(config, settings, data=data, models=model, **flags)
 
     from raytrain.api.sweep import run_sweep
     from raytrain.reporting.terminal import label, show_results
 
-    done = run_sweep(checked, overwrite)
+    try:
+        done = run_sweep(checked, overwrite)
+    except KeyboardInterrupt:
+        say(f"\nInterrupted. The same command{', without --overwrite,' * overwrite} resumes the sweep.")
+        raise
     results = done.results
     show_results(results)
     say(f"\nreport.html, the tables and the models are in {done.folder}")

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -29,6 +29,6 @@ def write_table(parts: Iterable[pd.DataFrame], target: Place | None) -> None:
                 writer.write_table(table)
 
 
-def _write_csv(parts: Iterable[pd.DataFrame], file: Any) -> None:
+def _write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
     for number, part in enumerate(parts):
         part.to_csv(file, index=False, header=number == 0)

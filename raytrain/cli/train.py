@@ -30,10 +30,10 @@ def train(
     from raytrain.runs.config import resolve
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"out": out, "workers": workers, "refit": refit}
-    config = resolve(
-        None, settings, data=data, models=model, **flags, **options.reading(encoding, column, skip_bad_rows)
+    flags = {"out": out, "workers": workers, "refit": refit} | options.reading(
+        encoding, column, skip_bad_rows
     )
+    config = resolve(None, settings, data=data, models=model, **flags)
 
     from raytrain.api.train import run_training
     from raytrain.reporting.tables import single_result
@@ -41,4 +41,6 @@ def train(
 
     saved = run_training(config, overwrite)
     show_results(single_result(saved))
-    say(f"\nThe model is in {saved.folder}" + f". {saved.metrics.get('refit')}" * ("refit" in saved.metrics))
+    say(f"\nThe model is in {saved.folder}")
+    if "refit" in saved.metrics:
+        say(saved.metrics["refit"])

@@ -15,7 +15,7 @@ from raytrain.cluster.sharding import Shared
 from raytrain.cluster.trial import TrialActor, resources
 from raytrain.data.corpus import Corpus
 from raytrain.messages import say
-from raytrain.reporting.terminal import Board
+from raytrain.reporting.board import Board
 from raytrain.runs.config import Asha
 from raytrain.runs.plan import Study
 from raytrain.runs.queue import TrialQueue

@@ -24,9 +24,8 @@ class Shared:
     def of(cls, corpora: Iterable[Corpus], workers: int) -> Self:
         distinct = {corpus.facts.fingerprint: corpus for corpus in corpora}
         rows = {name: _dataset(corpus.train, workers) for name, corpus in distinct.items() if workers > 1}
-        return cls(
-            {name: ray.put(corpus.keeping("text", "vectors")) for name, corpus in distinct.items()}, rows
-        )
+        stored = {name: ray.put(corpus.keeping("text", "vectors")) for name, corpus in distinct.items()}
+        return cls(stored, rows)
 
 
 def _dataset(rows: Rows, workers: int) -> ray.data.Dataset:

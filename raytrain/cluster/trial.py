@@ -41,15 +41,13 @@ class TrialActor(tune.Trainable):
 
     def _train(self, config: dict[str, Any]) -> Iterator[Progress]:
         job, checkpoint = Job(config["model"], Settings(**config["settings"])), place(config["checkpoint"])
-        recovery = Recovery(
-            checkpoint.read_bytes() if checkpoint.is_file() else None, config["checkpoint_seconds"]
-        )
+        saved = checkpoint.read_bytes() if checkpoint.is_file() else None
+        recovery = Recovery(saved, config["checkpoint_seconds"])
         if self.workers:
             yield from self.workers.fit(job, config["corpus"], recovery)
         else:
-            yield from fit(
-                job, ray.get(self.shared.corpora[config["corpus"]]), Team(best_device()), None, recovery
-            )
+            corpus = ray.get(self.shared.corpora[config["corpus"]])
+            yield from fit(job, corpus, Team(best_device()), recovery=recovery)
 
     def step(self) -> dict[str, Any]:
         try:

@@ -22,9 +22,8 @@ def seen(model: Model, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     users, items = np.arange(len(corpus.users)), np.arange(len(corpus.items))
     if model.reads_histories:
         return np.isin(users, corpus.readable_rows().user), np.isin(items, corpus.train.item)
-    return (users > 0) & (users <= corpus.facts.known_users), (items > 0) & (
-        items <= corpus.facts.known_items
-    )
+    facts = corpus.facts
+    return (users > 0) & (users <= facts.known_users), (items > 0) & (items <= facts.known_items)
 
 
 def predictions(model: Model, corpus: Corpus, pairs: pd.DataFrame) -> pd.DataFrame:

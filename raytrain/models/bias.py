@@ -53,9 +53,8 @@ class Bias(SolvedModel):
 
         def solve(user_strength: float, item_strength: float) -> None:
             self.choice = torch.tensor([user_strength, item_strength], dtype=torch.float64)
-            system = gram + sparse.diags_array(
-                self.choice.numpy().repeat([1 + facts.known_users, facts.known_items])
-            )
+            ridge = self.choice.numpy().repeat([1 + facts.known_users, facts.known_items])
+            system = gram + sparse.diags_array(ridge)
             biases, _ = cg(system, totals, rtol=1e-7, M=sparse.diags_array(1 / system.diagonal()))
             self.ids.table.weight.data.copy_(torch.from_numpy(biases)[:, None])
 

@@ -39,10 +39,8 @@ class DeepConn(TowerModel):
 
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         super().__init__(corpus, settings)
-        kinds, known = (
-            (settings.user_tower, settings.item_tower),
-            (self.facts.known_users, self.facts.known_items),
-        )
+        kinds = settings.user_tower, settings.item_tower
+        known = self.facts.known_users, self.facts.known_items
         if set(kinds) <= {"tfidf", "id"}:
             self.words.requires_grad_(False)
         self.document_words = settings.document_words
@@ -57,9 +55,8 @@ class DeepConn(TowerModel):
         if isinstance(self.towers[side], IdTower):
             features_BF = self.towers[side](batch[side])
         else:
-            features_BF = self.towers[side](
-                self.reader.documents(reviews_BR, self.document_words), self.words
-            )
+            documents = self.reader.documents(reviews_BR, self.document_words)
+            features_BF = self.towers[side](documents, self.words)
         return self.dense[side](self.dropout(features_BF)).relu()
 
     def join(self, batch: Batch, user_BF: Tensor, item_BF: Tensor) -> Tensor:

@@ -35,9 +35,7 @@ class ItemKnn(SolvedModel):
         self.own_UI = sparse.csr_array((np.arange(self.own.size), (self.own.user, self.own.item)), shape)
 
     def score(self, batch: Batch) -> Tensor:
-        user_B, item_B, review_B = (
-            column.cpu().numpy() for column in (batch.user_B, batch.item_B, batch.review_B)
-        )
+        user_B, item_B, review_B = (column.cpu().numpy() for column in batch[:3])
         # The user is taken out of the item's raters, or their rating of it would reach the cosines.
         raters_BU = self.ratings_IU[item_B]
         raters_BU.data[raters_BU.indices == np.repeat(user_B, np.diff(raters_BU.indptr))] = 0
@@ -47,9 +45,8 @@ class ItemKnn(SolvedModel):
         products = (raters_BU @ self.ratings_UI)[pair, others.item] if len(pair) else np.zeros(0)
         cosines = visible * np.maximum(products, 0) / (_norms(raters_BU)[pair] * self.norms_I[others.item])
         deviations = (others.rating - self.facts.mean) / self.facts.spread
-        total_B, weight_B = (
-            np.bincount(pair, values, len(user_B)) for values in (cosines * deviations, cosines)
-        )
+        total_B = np.bincount(pair, cosines * deviations, len(user_B))
+        weight_B = np.bincount(pair, cosines, len(user_B))
         return self.choice.new_tensor(total_B) / (self.choice.new_tensor(weight_B) + self.choice)
 
     def choose(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
@@ -62,9 +59,8 @@ class ItemKnn(SolvedModel):
 
 def _capped(rows: Rows) -> Rows:
     """From the end, since a corpus is in random order and new reviews come last."""
-    return rows.take(
-        pd.Series(rows.user).groupby(rows.user).cumcount(ascending=False).to_numpy() < MAX_RATINGS
-    )
+    later = pd.Series(rows.user).groupby(rows.user).cumcount(ascending=False)
+    return rows.take(later.to_numpy() < MAX_RATINGS)
 
 
 def _norms(rows: sparse.csr_array) -> np.ndarray:

@@ -22,9 +22,8 @@ class IdEmbedding(nn.Module):
         self.table = Table(1 + self.users + self.items, width, scale)
 
     def rows(self, user: Tensor, item: Tensor) -> Tensor:
-        return torch.stack(
-            [user * (user <= self.users), (item + self.users) * ((item > 0) & (item <= self.items))]
-        )
+        known_user, known_item = user <= self.users, (item > 0) & (item <= self.items)
+        return torch.stack([user * known_user, (self.users + item) * known_item])
 
     def forward(self, batch: Batch) -> Tensor:
         return self.table(self.rows(batch.user_B, batch.item_B))
@@ -41,7 +40,6 @@ class FactorisationMachine(nn.Module):
         nn.init.zeros_(self.linear.bias)
 
     def forward(self, features_BF: Tensor) -> Tensor:
-        pairs_B = (features_BF @ self.factors).square().sum(
-            1
-        ) - features_BF.square() @ self.factors.square().sum(1)
-        return self.linear(features_BF)[:, 0] + pairs_B / 2
+        products_B = (features_BF @ self.factors).square().sum(1)
+        squares_B = features_BF.square() @ self.factors.square().sum(1)
+        return self.linear(features_BF)[:, 0] + (products_B - squares_B) / 2

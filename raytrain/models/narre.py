@@ -59,18 +59,13 @@ class Narre(TowerModel, AttentiveModel):
         self.head = nn.Linear(settings.factors, 1)
         nn.init.zeros_(self.head.bias)
         # For a user's review the other party is its item, and for an item's review its writer.
-        user, item = corpus.review_parties()
-        self.register_buffer(
-            "party_SN", self.parties.rows(torch.tensor(user), torch.tensor(item)).flip(0), persistent=False
-        )
+        party_SN = self.parties.rows(*map(torch.tensor, corpus.review_parties())).flip(0)
+        self.register_buffer("party_SN", party_SN, persistent=False)
 
     def inputs(self, side: int, reviews_BR: Tensor) -> tuple[Texts, Tensor, Tensor]:
         reviews = self.reader(reviews_BR)
-        return (
-            reviews,
-            self.words(reviews.words_W),
-            self.parties.table(self.party_SN[side, reviews.reviews_U]),
-        )
+        party_UA = self.parties.table(self.party_SN[side, reviews.reviews_U])
+        return reviews, self.words(reviews.words_W), party_UA
 
     def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
         return self.sides[side](*self.inputs(side, reviews_BR))

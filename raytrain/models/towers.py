@@ -58,9 +58,8 @@ class TfidfTower(nn.Module):
         tokens_UL = documents.tokens_UL.contiguous()
         idf_UL = (self.idf if documents.words_W is None else self.idf[documents.words_W])[tokens_UL]
         ordered_UL = tokens_UL.sort(1).values
-        counts_UL = torch.searchsorted(ordered_UL, tokens_UL, right=True) - torch.searchsorted(
-            ordered_UL, tokens_UL
-        )
+        first_UL, end_UL = (torch.searchsorted(ordered_UL, tokens_UL, right=right) for right in (False, True))
+        counts_UL = end_UL - first_UL
         length_U1 = (counts_UL * idf_UL.square()).sum(1, keepdim=True).sqrt().clamp(min=1)
         return documents.placed(Words(self.weights(documents.words_W), tokens_UL).pool(idf_UL / length_U1))
 

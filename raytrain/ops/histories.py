@@ -50,11 +50,9 @@ class Texts(NamedTuple):
 
     def placed(self, values_UF: Tensor) -> Tensor:
         """Each text's values, in every place where it is read."""
-        return (
-            values_UF.view(*self.slots.shape, -1)
-            if ops.padded(values_UF)
-            else F.embedding(self.slots, values_UF)
-        )
+        if ops.padded(values_UF):
+            return values_UF.view(*self.slots.shape, -1)
+        return F.embedding(self.slots, values_UF)
 
 
 class HistoryReader(nn.Module):
@@ -69,9 +67,8 @@ class HistoryReader(nn.Module):
         super().__init__()
         assert corpus.text is not None
         for name, array in corpus.text._asdict().items():
-            self.register_buffer(
-                name, shared(array if len(array) else np.zeros(1, array.dtype)), persistent=False
-            )
+            indexable = array if len(array) else np.zeros(1, array.dtype)
+            self.register_buffer(name, shared(indexable), persistent=False)
         self.first_item = len(corpus.users)
         self.vocabulary = len(corpus.words)
         # No shape is larger than the corpus can fill.
@@ -89,12 +86,8 @@ class HistoryReader(nn.Module):
     def forward(self, reviews: Tensor) -> Texts:
         """Each of the reviews as a text of its own."""
         reviews_U1, slots = _distinct(reviews.reshape(-1, 1))
-        return Texts(
-            slots.view(reviews.shape),
-            reviews > 0,
-            reviews_U1[:, 0],
-            *self._gather(reviews_U1, self.max_words),
-        )
+        gathered = self._gather(reviews_U1, self.max_words)
+        return Texts(slots.view(reviews.shape), reviews > 0, reviews_U1[:, 0], *gathered)
 
     def documents(self, reviews_BR: Tensor, words: int) -> Texts:
         """Each row's reviews joined into one text, cut at `words`."""

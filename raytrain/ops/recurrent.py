@@ -25,9 +25,8 @@ def final_states(cell: nn.LSTM | nn.GRU, words_WD: Tensor, tokens_UL: Tensor) ->
     from_word, from_state, word_bias, state_bias = cell.parameters()
     order_U = lengths_U.argsort(descending=True)
     inputs_WG = F.linear(words_WD, from_word, word_bias)
-    return _Recurrence.apply(inputs_WG, from_state, state_bias, tokens_UL[order_U].T.contiguous())[
-        order_U.argsort()
-    ]
+    states_UH = _Recurrence.apply(inputs_WG, from_state, state_bias, tokens_UL[order_U].T.contiguous())
+    return states_UH[order_U.argsort()]
 
 
 class _Recurrence(torch.autograd.Function):

@@ -1,6 +1,6 @@
 """Tables of word and ID vectors, and the Adam that moves only the rows that a step used."""
 
-from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -51,18 +51,10 @@ class RowAdam:
         self.now += 1
         correction = 1 / (1 - self.fading ** self.now.double()) if self.adam else 1
         if gradient.is_sparse:
-            constants = [
-                self.learning_rate,
-                self.weight_decay,
-                self.fading,
-                1 - self.fading,
-                float(correction),
-                EPSILON,
-            ]
+            rates = self.learning_rate, self.weight_decay, self.fading, 1 - self.fading
+            constants = weight.new_tensor([*rates, float(correction), EPSILON])
             used = arrays(gradient._indices()[0], gradient._values())
-            move_rows(
-                *used, int(self.now), *arrays(weight.new_tensor(constants), self.moved_at, squares, weight)
-            )
+            move_rows(*used, int(self.now), *arrays(constants, self.moved_at, squares, weight))
             return
         rested = (self.now - self.moved_at) * gradient.any(1)
         self.moved_at += rested
@@ -83,15 +75,12 @@ def dense_parameters(model: nn.Module) -> list[nn.Parameter]:
 def optimisers(model: nn.Module, settings: Settings) -> list[RowAdam | torch.optim.Optimizer]:
     """One for each trained table, and one for all other parameters."""
     rate, decay, adam = settings.learning_rate, settings.weight_decay, settings.optimiser == "adam"
-    tables = [
-        module for module in model.modules() if isinstance(module, Table) and module.weight.requires_grad
-    ]
+    tables = [part for part in model.modules() if isinstance(part, Table) and part.weight.requires_grad]
     found: list[RowAdam | torch.optim.Optimizer] = [RowAdam(table, rate, decay, adam) for table in tables]
     if dense := dense_parameters(model):
-        kind = (
-            partial(torch.optim.Adam, fused=True)
-            if adam
-            else partial(torch.optim.RMSprop, alpha=RMSPROP_FADING)
-        )
-        found.append(kind(dense, rate, weight_decay=decay, capturable=dense[0].is_cuda))
+        shared: dict[str, Any] = {"lr": rate, "weight_decay": decay, "capturable": dense[0].is_cuda}
+        if adam:
+            found.append(torch.optim.Adam(dense, fused=True, **shared))
+        else:
+            found.append(torch.optim.RMSprop(dense, alpha=RMSPROP_FADING, **shared))
     return found

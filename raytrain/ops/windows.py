@@ -26,9 +26,7 @@ def window_scores(conv: nn.Conv1d, words_WD: Tensor, tokens_UL: Tensor) -> Tenso
     tokens_UL = F.pad(tokens_UL, (width // 2, width // 2))
     table_KW = F.pad(conv.weight[0].T @ words_WD[1:].T, (1, 0))
     places = tokens_UL.long().view(1, -1).expand(width, -1)
-    parts_KUL = (take(table_KW, places) if ops.padded(places) else table_KW.gather(1, places)).view(
-        width, texts, -1
-    )
+    parts_KUL = take(table_KW, places).view(width, texts, -1)
     return sum((part[:, k : k + length] for k, part in enumerate(parts_KUL)), conv.bias)
 
 
@@ -41,9 +39,8 @@ def window_maxima(
     """
     assert conv.bias is not None
     maxima = _padded_maxima if ops.padded(tokens_UL) else _Maxima.apply
-    return (maxima(words_WD, conv.weight, gates_UL, tokens_UL, conv.stride[0]) + conv.bias) * (
-        tokens_UL[:, :1] > 0
-    )
+    best_UF = maxima(words_WD, conv.weight, gates_UL, tokens_UL, conv.stride[0]) + conv.bias
+    return best_UF * (tokens_UL[:, :1] > 0)
 
 
 def _tables(words_WD: Tensor, weight_FDK: Tensor) -> Tensor:
@@ -63,9 +60,8 @@ class _Maxima(torch.autograd.Function):
         gates_UL = words_WD.new_ones(tokens_UL.shape) if gates_UL is None else gates_UL
         best_UF = words_WD.new_zeros(len(tokens_UL), len(weight_FDK))
         starts_UF = torch.zeros_like(best_UF, dtype=torch.int32)
-        best_windows(
-            *arrays(tokens_UL, gates_UL, _tables(words_WD, weight_FDK)), stride, *arrays(starts_UF, best_UF)
-        )
+        tables_WKF = _tables(words_WD, weight_FDK)
+        best_windows(*arrays(tokens_UL, gates_UL, tables_WKF), stride, *arrays(starts_UF, best_UF))
         ctx.save_for_backward(tokens_UL, gates_UL, starts_UF, words_WD, weight_FDK)
         return best_UF
 
@@ -90,17 +86,15 @@ def _padded_maxima(
     gates_UL = None if gates_UL is None else F.pad(gates_UL, (0, width - 1))
     with torch.no_grad():
         windows_UTK = tokens_UL.unfold(1, width, stride)
+        gates = None if gates_UL is None else gates_UL.unfold(1, width, stride).reshape(-1, width)
         responses = F.embedding_bag(
             (windows_UTK * width + offsets_K).reshape(-1, width),
             tables_WKF.detach().view(-1, filters),
             mode="sum",
-            per_sample_weights=None
-            if gates_UL is None
-            else gates_UL.unfold(1, width, stride).reshape(-1, width),
+            per_sample_weights=gates,
         )
-        responses_UTF = responses.view(len(tokens_UL), -1, filters).masked_fill_(
-            windows_UTK[..., :1] == 0, -torch.inf
-        )
+        responses_UTF = responses.view(len(tokens_UL), -1, filters)
+        responses_UTF.masked_fill_(windows_UTK[..., :1] == 0, -torch.inf)
         places = (responses_UTF.argmax(1)[:, None] * stride + offsets_K[:, None]).flatten(1)
     winners = tokens_UL.gather(1, places)
     cells = winners * (width * filters) + torch.arange(width * filters, device=places.device)

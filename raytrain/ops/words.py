@@ -21,17 +21,17 @@ def look_up(table: Tensor, tokens: Tensor) -> Tensor:
 
     A GPU sums one row's gradients in sequence, and with all the padding in row 0 that took half the step.
     """
-    anywhere = torch.arange(tokens.numel(), device=tokens.device, dtype=tokens.dtype).view(
-        tokens.shape
-    ) % len(table)
-    return F.embedding(torch.where(tokens > 0, tokens, anywhere), table)
+    anywhere = torch.arange(tokens.numel(), device=tokens.device, dtype=tokens.dtype) % len(table)
+    return F.embedding(torch.where(tokens > 0, tokens, anywhere.view(tokens.shape)), table)
 
 
 def take(values: Tensor, places: Tensor) -> Tensor:
-    """`values.gather(-1, places)` on a GPU, which adds up their gradients in any order.
+    """`values.gather(-1, places)`, such that a seeded run repeats exactly.
 
-    In double precision the order no longer shows, so a seeded run repeats exactly.
+    A GPU adds up their gradients in any order. In double precision the order no longer shows.
     """
+    if not ops.padded(values):
+        return values.gather(-1, places)
     return values.double().gather(-1, places).to(values.dtype)
 
 

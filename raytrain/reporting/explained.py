@@ -52,7 +52,8 @@ def as_text(found: Explanation, colour: bool) -> Text:
             text.append(f"\n\n{printable(caption)}\n", "dim")
             for piece, marked in pieces:
                 shown = printable(piece.replace("\r", ""))
-                text.append(
-                    f"[{shown}]" if marked and not colour else shown, "black on yellow" if marked else ""
-                )
+                if marked:
+                    text.append(shown if colour else f"[{shown}]", "black on yellow")
+                else:
+                    text.append(shown)
     return text

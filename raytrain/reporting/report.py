@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from raytrain.reporting.document import Report, Section, counted
+from raytrain.messages import counted
+from raytrain.reporting.document import Report, Section
 from raytrain.reporting.outcomes import Group, groups
 from raytrain.reporting.sections import answer, corpora, curves, experiments, scores, search, times
 from raytrain.runs.manifest import Manifest

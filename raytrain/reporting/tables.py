@@ -8,7 +8,7 @@ from raytrain.inference.saved import SavedModel
 from raytrain.models import BASELINE
 from raytrain.runs.manifest import Manifest
 from raytrain.runs.plan import Study
-from raytrain.runs.records import Run
+from raytrain.runs.records import Run, Trial
 
 RESULT_COLUMNS = (
     "dataset", "model", "variant", "valid_mse", "test_mse", "test_mae", "trials",
@@ -22,17 +22,16 @@ def _names(study: Study) -> dict[str, Any]:
 
 
 def trials_table(run: Run) -> pd.DataFrame:
-    return pd.DataFrame(
-        _names(study)
-        | {"status": trial.status, "valid_mse": trial.valid_mse, "epochs": len(trial.epochs)}
-        | {"seconds": round(trial.seconds, 2), "trial": trial.number, "error": trial.error}
-        | {
-            "max_epochs" if key == "epochs" else key: value
-            for key, value in study.job(trial.searched).settings_used().items()
-        }
-        for study in run.studies
-        for trial in run.finished(study)
-    ).convert_dtypes()
+    rows = (_trial_row(study, trial) for study in run.studies for trial in run.finished(study))
+    return pd.DataFrame(rows).convert_dtypes()
+
+
+def _trial_row(study: Study, trial: Trial) -> dict[str, Any]:
+    outcome: dict[str, Any] = {"status": trial.status, "valid_mse": trial.valid_mse}
+    outcome |= {"epochs": len(trial.epochs), "seconds": round(trial.seconds, 2)}
+    outcome |= {"trial": trial.number, "error": trial.error}
+    used = study.job(trial.searched).settings_used()
+    return _names(study) | outcome | {"max_epochs" if key == "epochs" else key: used[key] for key in used}
 
 
 def single_result(model: SavedModel) -> pd.DataFrame:

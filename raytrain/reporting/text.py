@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -15,9 +15,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], names: int) -> 
     """The first `names` columns are aligned left and the rest right. No cell is read as markup."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, header in enumerate(headers):
-        grid.add_column(
-            Text(printable(header)), justify="left" if position < names else "right", overflow="fold"
-        )
+        side: JustifyMethod = "left" if position < names else "right"
+        grid.add_column(Text(printable(header)), justify=side, overflow="fold")
     for row in rows:
         grid.add_row(*(Text(printable(str(cell))) for cell in row))
     return grid

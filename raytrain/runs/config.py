@@ -12,17 +12,6 @@ from raytrain.models import check_name
 from raytrain.runs.files import read_config
 from raytrain.settings import Checked, CorpusSettings, Reading, Settings
 
-VARIABLES = (
-    "trials",
-    "at_once",
-    "repeats",
-    "workers",
-    "trials_per_gpu",
-    "checkpoint_seconds",
-    "out",
-    "encoding",
-)
-
 
 class Range(Checked):
     low: float
@@ -74,6 +63,13 @@ class Config(Reading):
     @property
     def reading(self) -> Reading:
         return Reading(**self.model_dump(include=set(Reading.model_fields)))
+
+
+# The keys that a RAYTRAIN_* variable can give.
+VARIABLES = (
+    "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
+    "out", "encoding", "skip_bad_rows",
+)  # fmt: skip
 
 
 def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:

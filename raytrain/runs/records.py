@@ -33,9 +33,8 @@ class Run:
     def __init__(self, folder: Place, studies: list[Study]) -> None:
         self.folder, self.studies = folder, studies
         with ThreadPoolExecutor(8) as pool:  # each record in S3 is a request
-            self.trials = {
-                study.key: found for study, found in zip(studies, pool.map(self._read, studies), strict=True)
-            }
+            found = pool.map(self._read, studies)
+            self.trials = {study.key: trials for study, trials in zip(studies, found, strict=True)}
 
     def _trial_folder(self, study: Study) -> Place:
         return self.folder / "trials" / study.key

@@ -25,4 +25,4 @@ __all__ = [
     "undamaged",
     "write",
     "write_manifest",
-]  # fmt: skip
+]

@@ -1,13 +1,15 @@
 """From what a user names to a path or an S3 URI."""
 
 import os
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from raytrain.messages import InputError, say
 from raytrain.storage.s3 import S3Path
 
 Place = Path | S3Path
-LOCAL_CACHE = "~/.cache/raytrain"
+LOCAL_CACHE, RUNS = "~/.cache/raytrain", "~/raytrain-runs"
+_check_once = cache(S3Path.check_writable)
 
 
 def place(name: str | Place) -> Place:
@@ -26,13 +28,11 @@ def lasting(name: str | Place) -> Place:
     """A place for output. Ray deletes a job's working copy, so paths inside one are moved out."""
     target = place(name)
     if isinstance(target, S3Path):
-        target.check_writable()
+        _check_once(target)
         return target
     for folder in (target, *target.parents):
         if folder.parent.name == "working_dir_files":
-            moved = (
-                Path.home() / "raytrain-runs" / (target.relative_to(folder) if folder != target else "job")
-            )
+            moved = Path(RUNS).expanduser() / (target.relative_to(folder) if folder != target else "job")
             say(f"{name} is inside this job's temporary working copy; writing to {moved} instead.")
             return moved
     return target
@@ -44,4 +44,4 @@ def cache_folder() -> Place:
 
 def default_folder(name: str) -> Place:
     """Where a result goes without --out."""
-    return lasting(place(os.environ.get("RAYTRAIN_RUNS") or "~/raytrain-runs") / name)
+    return lasting(place(os.environ.get("RAYTRAIN_RUNS") or RUNS) / name)

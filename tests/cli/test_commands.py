@@ -1,14 +1,14 @@
 import io
 import json
 import os
-from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 import typer
 
 from raytrain.cli import app
-from tests.support import python, reviews
+from tests.support import MAIN, python, reviews
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_output_leaves_a_jobs_temporary_working_copy(run, data, tmp_path, monkey
     copy = tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1"
     copy.mkdir(parents=True)
     monkeypatch.chdir(copy)
-    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
     assert run("train", "--data", data, "--model", "bias", "--out", "a/model")[0] == 0
     assert (tmp_path / "home/raytrain-runs/a/model/model.json").exists()
     assert not list(copy.iterdir())
@@ -128,6 +128,21 @@ def test_commands_import_only_what_they_need(arguments, unwanted):
     assert not loaded & unwanted
 
 
+def test_ids_in_any_script_come_back_in_any_locale(run, data, tmp_path):
+    run("train", "--data", data, "--model", "bias", "--out", tmp_path / "model")
+    (tmp_path / "pairs.csv").write_text("user,item\n李,Zoë\n", encoding="utf-8")
+    predict = ("predict", tmp_path / "model", tmp_path / "pairs.csv")
+    done = python("-c", MAIN, *predict, env=os.environ | {"PYTHONIOENCODING": "ascii"}, encoding="utf-8")
+    assert done.stdout.splitlines()[1].startswith("李,Zoë,")
+
+
+def test_an_interrupted_sweep_says_how_to_resume(run, data, monkeypatch):
+    monkeypatch.setattr("raytrain.api.sweep.run_sweep", Mock(side_effect=KeyboardInterrupt))
+    code, _, err = run("sweep", "--data", data, "--overwrite")
+    assert code == 130
+    assert "The same command, without --overwrite, resumes" in err
+
+
 def test_every_option_has_help():
     commands = typer.main.get_command(app).commands.values()
     assert not [
@@ -142,7 +157,7 @@ def test_tab_completion_offers_commands_and_models():
             "COMP_WORDS": line,
             "COMP_CWORD": str(line.count(" ")),
         }
-        return python("-c", "from raytrain.cli import main; main()", env=os.environ | asking).stdout.split()
+        return python("-c", MAIN, env=os.environ | asking).stdout.split()
 
     assert offered("raytrain re") == ["recommend", "report"]
     assert offered("raytrain sweep --model mpcar-") == ["mpcar-rg", "mpcar-plus"]

@@ -9,7 +9,7 @@ from raytrain.data.catalogue import catalogue
 from raytrain.data.generate import generate
 from raytrain.runs.config import resolve
 from tests.cluster.guard import guarded_environment
-from tests.support import ROOT, amazon_file, python
+from tests.support import MAIN, ROOT, amazon_file, python
 
 
 def serve_the_catalogue(server):
@@ -50,7 +50,7 @@ def test_the_bare_job_sweeps_the_ten_subsets_and_stays_on_loopback(server, tmp_p
 
 def test_ddp_training_stays_on_loopback(tmp_path):
     command = ["train", "--data", "generated:300", "--model", "mf", "--workers", "2", "--epochs", "2"]
-    job = python("-c", "from raytrain.cli import main; main()", *command, env=guarded_environment(tmp_path))
+    job = python("-c", MAIN, *command, env=guarded_environment(tmp_path))
     assert job.returncode == 0, job.stderr
     assert job.stdout.splitlines()[-1].split()[:2] == ["generated-300-0", "mf"]
     assert set((tmp_path / "log").read_text().splitlines()) == {"local"}

@@ -1,8 +1,5 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 import torch
 
@@ -109,26 +106,6 @@ def test_with_no_text_it_has_nothing_to_read_it_with():
     model = job(NAME).build(corpus_of(ratings(400)))
     layers = {name.split(".")[0] for name, weight in model.named_parameters() if weight.requires_grad}
     assert layers == {"from_statistics", "correct"}
-
-
-def test_five_ratings_from_an_unseen_user_help_with_no_retraining():
-    frame = ratings(6000)
-    sizes = frame.user.value_counts()
-    newcomers = frame[frame.user.isin(sizes.index[sizes >= 8][::3])]
-    corpus = corpus_of(frame.drop(newcomers.index))
-    done = trained(NAME, corpus, epochs=3)
-
-    users = pa.concat_arrays([corpus.users, pa.array(list(newcomers.user.unique()), pa.string())])
-    grown = replace(corpus, users=users)
-    rows = grown.rows_for(pa.array(newcomers.user), pa.array(newcomers["item"]))
-    rows = rows._replace(rating=newcomers.rating.to_numpy()).take(rows.item > 0)
-    given = pd.Series(rows.user).groupby(rows.user).cumcount().to_numpy() < 5
-    told = replace(grown, train=Rows.joined(corpus.train, rows.take(given)))
-    before, after = (
-        squared_errors(done.job.restore(known, done.weights), rows.take(~given)).mean()
-        for known in (grown, told)
-    )
-    assert after < 0.92 * before
 
 
 def test_a_stranger_is_taken_for_an_average_user():

@@ -1,11 +1,13 @@
 import io
 import os
+from wsgiref.util import setup_testing_defaults
 
 import pandas as pd
 import pytest
 import requests
 
 from raytrain.data import prepare
+from raytrain.reporting.dashboard import Dashboard
 from tests.support import AWS, reviews
 
 
@@ -31,6 +33,14 @@ def test_data_vectors_cache_model_and_predictions_can_all_be_in_s3(run, bucket, 
     monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
     monkeypatch.delattr(prepare, "build_corpus")
     assert run(*train, "--overwrite")[0] == 0
+
+
+def test_a_run_in_s3_gives_its_report_and_its_dashboard(run, bucket):
+    assert run("sweep", "--data", "generated:100", "--model", "item-knn", "--out", bucket / "run")[0] == 0
+    assert "| item-knn |" in run("report", bucket / "run", "--format", "markdown")[1].replace("*", "")
+    request = {"PATH_INFO": "/api/studies"}
+    setup_testing_defaults(request)
+    assert b"generated-100-0/item-knn" in b"".join(Dashboard(str(bucket / "run"))(request, lambda *_: None))
 
 
 @pytest.mark.parametrize("where", ["--data s3://absent/r.csv", "--data generated:100 --out s3://absent/run"])

@@ -55,12 +55,12 @@ class Statistics:
             np.column_stack([bias_OT[:, 0], variance_O1**0.5 - 1, np.log1p(side.size_O)])
             for side, bias_OT, variance_O1 in zip(sides, biases, variances, strict=True)
         ]
-        self.profiles, self.links, values = [], [], []
+        self.summaries, self.links, values = [], [], []
         for s, side in enumerate(sides):
             partner_NT = self.traits[1 - s][side.partner_N]
             company_OT = side.mean(centred(partner_NT), 2)
             own = [biases[s], weighted[s], self.traits[s][:, 1:], 1 / (1 + side.size_O)]
-            self.profiles.append(np.column_stack([*own, company_OT]))
+            self.summaries.append(np.column_stack([*own, company_OT]))
             values.append(np.hstack([residual_N1, score_N1 - partner_NT[:, :1]]))
             self.links.append(side.links(values[s]))
         public_sides = [public_users, items]
@@ -75,5 +75,5 @@ class Statistics:
             graph = self.links[s], self.paths[other], self.links[other]
             averages = neighbour_averages(pair[s], pair[other], *graph, self.traits[s])
             rated_B1 = self.traits[s][pair[s], -1:] > 0
-            columns.append(np.where(rated_B1, np.hstack([self.profiles[s][pair[s]], averages]), np.nan))
+            columns.append(np.where(rated_B1, np.hstack([self.summaries[s][pair[s]], averages]), np.nan))
         return np.hstack([*columns, self.tastes.of(pair)], dtype=np.float32)

@@ -49,10 +49,8 @@ def forward(
 ) -> None:
     """Keeps each step's gates, the state before it, and the cell before it or the recurrent content."""
     units = len(weight_HG)
-    gates, inputs = (
-        gates_TG.reshape(len(gates_TG), len(bias_G) // units, units),
-        inputs_WG.reshape(len(inputs_WG), -1, units),
-    )
+    gates = gates_TG.reshape(len(gates_TG), len(bias_G) // units, units)
+    inputs = inputs_WG.reshape(len(inputs_WG), -1, units)
     bias, cells_UH, end = bias_G.reshape(-1, units), np.zeros_like(states_UH), 0
     for tokens in tokens_LU:
         start, end = end, end + int(np.count_nonzero(tokens))

@@ -1,6 +1,7 @@
 """The best model for each data set, and whether it beats the baseline."""
 
-from raytrain.reporting.document import Cell, Section, Table, Tone, counted, difference, error
+from raytrain.messages import counted
+from raytrain.reporting.document import Cell, Section, Table, Tone, difference, error
 from raytrain.reporting.outcomes import Group, ranked
 
 VERDICTS: dict[Tone, str] = {"good": "Yes", "bad": "No: it is worse", "quiet": "Unclear"}

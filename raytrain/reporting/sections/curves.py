@@ -8,6 +8,7 @@ import pandas as pd
 from raytrain.models import BASELINE
 from raytrain.reporting.document import Cell, Figure, Plot, Section, Table, error
 from raytrain.reporting.outcomes import Group, Outcome, ranked
+from raytrain.training.checkpoints import Epoch
 
 MOST_LINES = 10
 PARTIES = ("user", "item")
@@ -22,20 +23,17 @@ def learning_curves(groups: list[Group]) -> Section:
             epochs = {o.label: o.best.epochs for o in outcomes if o.best}
             if all(len(run) == 1 for run in epochs.values()):
                 continue
-            valid, train = (
-                {
-                    name: {float(n): getattr(e, key) for n, e in enumerate(run, 1)}
-                    for name, run in epochs.items()
-                }
-                for key in ("valid_mse", "train_mse")
-            )
             plots = [
-                Plot("epoch", "Valid MSE", valid, group.baseline.valid_mse),
-                Plot("epoch", "Train MSE", train),
+                Plot("epoch", "Valid MSE", _by_epoch(epochs, "valid_mse"), group.baseline.valid_mse),
+                Plot("epoch", "Train MSE", _by_epoch(epochs, "train_mse")),
             ]
             figures.append(Figure(title, plots))
     note = "Each study's best trial. The model that is kept is that of its lowest validation MSE."
     return Section("Learning curves", [note], figures=figures)
+
+
+def _by_epoch(epochs: dict[str, list[Epoch]], key: str) -> dict[str, dict[float, float]]:
+    return {name: {n: getattr(epoch, key) for n, epoch in enumerate(run, 1)} for name, run in epochs.items()}
 
 
 def history_lengths(groups: list[Group]) -> Section:

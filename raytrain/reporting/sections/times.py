@@ -28,9 +28,8 @@ def time_spent(groups: list[Group]) -> Section:
         "Times are summed over trials, which may have run at once; repeats are not counted. "
         "Training is the passes over the training rows, without validation."
     ]
-    notes += ["* Published times are from another split, other code and a Tesla K80."] * (
-        "Published*" in tables[1].headers
-    )
+    if "Published*" in tables[1].headers:
+        notes.append("* Published times are from another split, other code and a Tesla K80.")
     return Section("Time spent", notes, tables)
 
 

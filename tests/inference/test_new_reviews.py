@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import raytrain
+from raytrain.models import MODELS
+from tests.support import ITEM, reviews
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("bias", "mf")])
+def test_new_reviews_reach_a_stranger_and_leave_others_alone(name, trained):
+    model = trained(name)
+    new = reviews(600).drop_duplicates("item")[:5].assign(user="new", rating=1)
+    other = reviews(600)[lambda rows: ~rows["item"].isin(new["item"])][:20]
+    pairs = pd.concat([other.assign(user="new"), other])
+    before, after = (
+        model.predict(pairs),
+        model.with_reviews(pd.concat([new, new[:1].assign(item="novel")])).predict(pairs),
+    )
+    assert (before.unseen_user[:20].all(), after.unseen_user[:20].any()) == (True, False)
+    assert (after.prediction - before.prediction)[:20].abs().max() > 1e-6
+    if name not in ("item-knn", "mpcar-plus"):  # there, every rating bears a little on every other
+        np.testing.assert_allclose(after.prediction[20:], before.prediction[20:], atol=1e-5)
+
+
+def test_a_new_review_replaces_the_pairs_earlier_one(trained):
+    model, old = trained("narre"), reviews(600).query("split == 'train'").iloc[0]
+    grown = model.with_reviews(
+        pd.DataFrame([{"user": old.user, "item": old["item"], "rating": 1, "text": "awful junk"}])
+    )
+    assert grown.corpus.train.size == model.corpus.train.size
+    assert len(grown.corpus.text.history) == len(model.corpus.text.history)
+    user = grown.corpus.users.index(old.user).as_py()
+    latest = grown.corpus.text.history[grown.corpus.text.history_offsets[user]]
+    assert grown.corpus.wording[latest].as_py() == "awful junk"
+
+
+def test_new_ratings_on_another_scale_are_refused(trained):
+    with pytest.raises(raytrain.InputError, match="80, is off the model's scale of 1 to 5"):
+        trained("item-knn").with_reviews(pd.DataFrame({"user": [7], "item": [ITEM], "rating": [80]}))
+
+
+def test_five_reviews_make_mpcar_plus_better_for_a_stranger_than_the_fallback(tmp_path):
+    rows = reviews(6000)
+    active = rows.user.value_counts()[lambda counts: counts >= 10].index[::2]
+    theirs = rows[rows.user.isin(active)]
+    given, asked = theirs.groupby("user").head(5), theirs.groupby("user").tail(-5)
+    rows.drop(theirs.index).drop(columns="text").to_parquet(tmp_path / "r.parquet")
+    model = raytrain.train(tmp_path / "r.parquet", "mpcar-plus", out=tmp_path / "model", epochs=3)
+    fallback, informed = (
+        (m.predict(asked).prediction - asked.rating).pow(2).mean() for m in (model, model.with_reviews(given))
+    )
+    assert informed < 0.95 * fallback
