@@ -1,7 +1,6 @@
 """The items that a user is predicted to rate highest, and how often they are ones that the user chose."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from raytrain.data.corpus import Corpus, Rows, numbers_of
 from raytrain.inference.predictions import as_ids, seen
 from raytrain.messages import InputError
 from raytrain.models.base import Model, TowerModel
+from raytrain.models.pointers import PointerModel
 from raytrain.training.evaluation import encoded, unclipped
 
 _PAIRS_AT_ONCE = 200_000
@@ -22,6 +22,12 @@ class Recommender:
 
     def __init__(self, model: Model, corpus: Corpus) -> None:
         self.model, self.corpus = model, corpus
+        self.encoded_items: Tensor | None = None
+        if isinstance(model, PointerModel):
+            model.settle()
+        if isinstance(model, TowerModel):
+            items = np.arange(len(corpus.items))
+            self.encoded_items = encoded(model, 1, model.eval().batch(Rows.unrated(0 * items, items)))
 
     def recommend(self, users: Iterable[str], top: int) -> pd.DataFrame:
         """`fallback` marks a user that the model knows nothing about, who gets what suits anyone."""
@@ -75,15 +81,8 @@ class Recommender:
             items = [np.delete(catalogue, theirs.item[theirs.user == user] - 1) for user in block]
             sizes = np.array([len(own) for own in items])
             pairs = Rows.unrated(block.repeat(sizes), np.concatenate(items))
-            ratings = unclipped(self.model, pairs, self._encoded_items)
+            ratings = unclipped(self.model, pairs, self.encoded_items)
             yield from zip(items, np.split(ratings, sizes.cumsum()[:-1]), strict=True)
-
-    @cached_property
-    def _encoded_items(self) -> Tensor | None:
-        if not isinstance(self.model, TowerModel):
-            return None
-        items = np.arange(len(self.corpus.items))
-        return encoded(self.model, 1, self.model.eval().batch(Rows.unrated(0 * items, items)))
 
 
 def _best(values: ndarray, top: int) -> ndarray:

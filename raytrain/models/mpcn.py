@@ -21,6 +21,9 @@ class Mpcn(PointerModel):
         self.dropout = nn.Dropout(settings.dropout)
         self.machine = FactorisationMachine(2 * settings.word_dim)
 
+    def settle(self) -> None:
+        """It sums every review's words, so it has none to skip."""
+
     def score(self, batch: Batch) -> Tensor:
         pointers, words_WD, reviews_UD = self.choose_reviews(batch)
         # The constant brings the sum to the size of the pointers' outputs.

@@ -1,7 +1,7 @@
 """Multi-pointer co-attention over reviews and their words: equations 1 to 8 of the MPCAR paper.
 
-Shapes: S sides (user, item), B batch, P pointers, R reviews a history, U reviews of
-the batch, L words a review, W words of the batch, D word features.
+Shapes: S sides (user, item), B batch, P pointers, R reviews a history, U reviews of the batch,
+N reviews of the corpus, L words a review, W words of the batch, D word features.
 """
 
 from collections import Counter
@@ -20,6 +20,7 @@ from raytrain.ops.words import Pointers, Words
 from raytrain.settings import Settings
 
 TEMPERATURE = 0.5
+REVIEWS_AT_ONCE = 8192
 
 
 def gumbel_like(scores: Tensor) -> Tensor:
@@ -49,9 +50,11 @@ class ReviewPointers(nn.Module):
         self.affinity = _affinity_matrices(settings)
         self.noise = settings.pointer_noise
 
-    def forward(self, histories: Texts, reviews_UD: Tensor) -> Pointers:
+    def features(self, reviews_UD: Tensor) -> Tensor:
         opening_UD, content_UD = self.gate(reviews_UD).chunk(2, dim=1)
-        features_UD = self.project(opening_UD.sigmoid() * content_UD.tanh()).relu()
+        return self.project(opening_UD.sigmoid() * content_UD.tanh()).relu()
+
+    def forward(self, histories: Texts, features_UD: Tensor) -> Pointers:
         scores_SBPR = best_matches(histories, features_UD, self.affinity)
         if self.training:
             scores_SBPR = scores_SBPR + self.noise * gumbel_like(scores_SBPR)
@@ -101,16 +104,30 @@ class PointerModel(AttentiveModel):
         super().__init__(corpus, settings)
         self.point = ReviewPointers(settings)
         self.attend = WordCoAttention(settings)
+        self.features_ND: Tensor | None = None
+
+    @torch.no_grad()
+    def settle(self) -> None:
+        """Keeps every review's features, for weights that are final. `read` then skips unchosen words."""
+        parts = map(self.reader, torch.arange(len(self.reader.token_offsets) - 1).split(REVIEWS_AT_ONCE))
+        vectors = (review_vectors(texts, self.words(texts.words_W)) for texts in parts)
+        self.features_ND = torch.cat([self.point.features(reviews_UD) for reviews_UD in vectors])
 
     def choose_reviews(self, batch: Batch) -> Choice:
         histories = self.reader(self.reader.reviews(batch))
         words_WD = self.words(histories.words_W)
         reviews_UD = review_vectors(histories, words_WD)
-        return Choice(self.point(histories, reviews_UD), words_WD, reviews_UD)
+        return Choice(self.point(histories, self.point.features(reviews_UD)), words_WD, reviews_UD)
 
     def read(self, batch: Batch) -> Tensor:
         """Each side's pointer outputs, joined: [S, B, P x D]."""
-        return self.attend(*self.choose_reviews(batch)[:2])
+        if self.features_ND is None:
+            return self.attend(*self.choose_reviews(batch)[:2])
+        histories = self.reader(self.reader.reviews(batch), words=0)
+        chosen_SBP = self.point(histories, self.features_ND[histories.reviews_U]).chosen_SBP
+        chosen = self.reader(histories.reviews_U[chosen_SBP])
+        pointers = Pointers(chosen, chosen.slots, chosen.tokens_UL[chosen.slots], None)
+        return self.attend(pointers, self.words(chosen.words_W))
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         pointers, words_WD, _ = self.choose_reviews(batch)

@@ -83,10 +83,10 @@ class HistoryReader(nn.Module):
         moved = (latest[..., :-1] == batch.review_B[:, None]).cumsum(-1) > 0
         return torch.where(moved, latest[..., 1:], latest[..., :-1]).long()
 
-    def forward(self, reviews: Tensor) -> Texts:
-        """Each of the reviews as a text of its own."""
+    def forward(self, reviews: Tensor, words: int | None = None) -> Texts:
+        """Each of the reviews as a text of its own, cut at `words` if they are given."""
         reviews_U1, slots = _distinct(reviews.reshape(-1, 1))
-        gathered = self._gather(reviews_U1, self.max_words)
+        gathered = self._gather(reviews_U1, self.max_words if words is None else words)
         return Texts(slots.view(reviews.shape), reviews > 0, reviews_U1[:, 0], *gathered)
 
     def documents(self, reviews_BR: Tensor, words: int) -> Texts:

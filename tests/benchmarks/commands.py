@@ -7,6 +7,7 @@ from tests.benchmarks.measure import ONE_THREAD, RAYTRAIN, apart, timed
 from tests.benchmarks.training import corpus_of, fast_rate
 
 PAIRS = 1_000_000
+MODELS = ("mpcar", "mpcar-plus", "narre", "deepconn")
 
 
 def _pandas_seconds(file):
@@ -28,7 +29,6 @@ def prepare(bench):
             "seconds": cold.seconds,
             "peak MB": cold.megabytes,
             "cached": cached.seconds,
-        } | {
             "pandas.read_json": pandas,
             "x pandas": pandas and cold.seconds / pandas,
         }
@@ -47,7 +47,7 @@ def _saved_model(data, name, folder):
         saved.save(
             folder, "generated", Trained(job, corpus, [], serialise(job.build(corpus).state_dict())), {}
         )
-    return fast_rate(corpus, "mpcar" if name == "mpcar-plus" else name)
+    return fast_rate(corpus, name)
 
 
 def _write_pairs(data, file):
@@ -64,17 +64,10 @@ def _write_pairs(data, file):
 def predict(bench):
     data, pairs = f"generated:{bench.rows[0]}", bench.folder / "pairs.csv"
     apart(_write_pairs, data, pairs)
-    for name in ("mpcar", "narre", "deepconn"):
+    for name in MODELS:
         training = apart(_saved_model, data, name, bench.folder / name)
-        run = timed(
-            *RAYTRAIN,
-            "predict",
-            bench.folder / name,
-            pairs,
-            "--out",
-            bench.folder / f"{name}.csv",
-            **ONE_THREAD,
-        )
+        model, out = bench.folder / name, bench.folder / f"{name}.csv"
+        run = timed(*RAYTRAIN, "predict", model, pairs, "--out", out, **ONE_THREAD)
         rate = PAIRS / run.seconds
         yield {
             "model": name,
@@ -97,7 +90,7 @@ def _recommend_seconds(folder):
 
 
 def recommend(bench):
-    for name in ("mpcar", "mpcar-plus", "narre", "deepconn"):
+    for name in MODELS:
         if not (bench.folder / name).exists():
             apart(_saved_model, f"generated:{bench.rows[0]}", name, bench.folder / name)
         items, first, later = apart(_recommend_seconds, bench.folder / name)

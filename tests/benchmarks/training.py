@@ -113,7 +113,6 @@ def against_plain_models(bench):
             "examples a second": rate,
             "reference": plain,
             "x reference": plain and rate / plain,
-        } | {
             "yardstick": other,
             "x yardstick": other and rate / other,
         }

@@ -4,20 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import raytrain
 from tests.support import reviews
 
 
-@pytest.mark.parametrize("name", ["bias", "narre", "mpcar-plus"])
+@pytest.mark.parametrize("name", ["bias", "narre", "deepconn", "mpcar", "mpcar-plus"])
 def test_recommendations_are_the_best_items_not_reviewed_in_any_split(name, trained):
     model, rows = trained(name), reviews(600)
     user = rows[rows.split == "test"].user.mode()[0]
     rest = pd.DataFrame(
         {"user": user, "item": sorted(set(rows["item"]) - set(rows["item"][rows.user == user]))}
     )
+    best = raytrain.load(model.folder).predict(rest).prediction.nlargest(5)
     found, everything = model.recommend([user, "new"], top=5), model.recommend(user, top=999)
     assert found.fallback.tolist() == [False] * 5 + [True] * 5
     assert sorted(everything["item"]) == rest["item"].tolist()
-    np.testing.assert_allclose(found.prediction[:5], model.predict(rest).prediction.nlargest(5), atol=1e-5)
+    np.testing.assert_allclose(found.prediction[:5], best, atol=1e-5)
 
 
 def test_ranking_quality_counts_test_items_among_the_top(trained, run):
