@@ -30,6 +30,8 @@ def predictions(model: Model, corpus: Corpus, pairs: pd.DataFrame) -> pd.DataFra
     if missing := [role for role in ("user", "item") if role not in pairs]:
         raise InputError(f"The pairs have no {missing[0]} column.")
     rows = corpus.rows_for(as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item"))
+    if rows.size > corpus.train.size / 10:  # so many pairs would read most reviews more than once
+        model.settle()
     seen_users, seen_items = seen(model, corpus)
     stars = {}
     if isinstance(model, StarModel):

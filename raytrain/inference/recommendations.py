@@ -11,7 +11,6 @@ from raytrain.data.corpus import Corpus, Rows, numbers_of
 from raytrain.inference.predictions import as_ids, seen
 from raytrain.messages import InputError
 from raytrain.models.base import Model, TowerModel
-from raytrain.models.pointers import PointerModel
 from raytrain.training.evaluation import encoded, unclipped
 
 _PAIRS_AT_ONCE = 200_000
@@ -23,8 +22,7 @@ class Recommender:
     def __init__(self, model: Model, corpus: Corpus) -> None:
         self.model, self.corpus = model, corpus
         self.encoded_items: Tensor | None = None
-        if isinstance(model, PointerModel):
-            model.settle()
+        model.settle()
         if isinstance(model, TowerModel):
             items = np.arange(len(corpus.items))
             self.encoded_items = encoded(model, 1, model.eval().batch(Rows.unrated(0 * items, items)))

@@ -50,6 +50,9 @@ class Model(nn.Module):
     def start(self, corpus: Corpus) -> None:
         """Fits any constants before training. A restored model has them from its weights instead."""
 
+    def settle(self) -> None:
+        """Once the weights are final, does any work that pays over many pairs. Predictions stay the same."""
+
     def batch(self, rows: Rows) -> Batch:
         """The rows as this model reads them, on its device. Work that needs no weights is done here, once."""
         return Batch.of(rows, next(self.parameters()).device)

@@ -108,7 +108,9 @@ class PointerModel(AttentiveModel):
 
     @torch.no_grad()
     def settle(self) -> None:
-        """Keeps every review's features, for weights that are final. `read` then skips unchosen words."""
+        """Keeps every review's features, so that `read` needs the words of only the chosen ones."""
+        if self.features_ND is not None:
+            return
         parts = map(self.reader, torch.arange(len(self.reader.token_offsets) - 1).split(REVIEWS_AT_ONCE))
         vectors = (review_vectors(texts, self.words(texts.words_W)) for texts in parts)
         self.features_ND = torch.cat([self.point.features(reviews_UD) for reviews_UD in vectors])

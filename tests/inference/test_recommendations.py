@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import raytrain
-from tests.support import reviews
+from tests.support import predictions, reviews
 
 
 @pytest.mark.parametrize("name", ["bias", "narre", "deepconn", "mpcar", "mpcar-plus"])
@@ -15,7 +15,7 @@ def test_recommendations_are_the_best_items_not_reviewed_in_any_split(name, trai
     rest = pd.DataFrame(
         {"user": user, "item": sorted(set(rows["item"]) - set(rows["item"][rows.user == user]))}
     )
-    best = raytrain.load(model.folder).predict(rest).prediction.nlargest(5)
+    best = np.sort(predictions(raytrain.load(model.folder).network, model.corpus, rest))[:-6:-1]
     found, everything = model.recommend([user, "new"], top=5), model.recommend(user, top=999)
     assert found.fallback.tolist() == [False] * 5 + [True] * 5
     assert sorted(everything["item"]) == rest["item"].tolist()
