@@ -106,10 +106,14 @@ class Corpus:
 
     def review_parties(self) -> tuple[np.ndarray, np.ndarray]:
         """The user and the item of each review. Of several items that share one, the lowest-numbered."""
+        assert self.text is not None
         rows = self.all_rows()
         rows = rows.take(np.lexsort([rows.item, rows.review]))
         first = rows.take(np.flatnonzero(np.diff(rows.review, prepend=0)))
-        return np.append(0, first.user), np.append(0, first.item)
+        # A review that a newer one replaced keeps its number, and has no row.
+        user, item = np.zeros((2, len(self.text.token_offsets) - 1), np.int64)
+        user[first.review], item[first.review] = first.user, first.item
+        return user, item
 
     def counts(self) -> dict[str, int]:
         splits = {split: getattr(self, split).size for split in SPLITS}
