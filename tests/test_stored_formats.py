@@ -1,5 +1,6 @@
 """What any format stored must open in every later release. tests/stored/ is never made again."""
 
+import json
 import shutil
 
 import pandas as pd
@@ -46,3 +47,12 @@ def test_a_stored_run_gives_its_report_and_resumes_to_the_same_models(stored, ru
     raytrain.sweep("generated:60", names, trials=1, out=folder, **SETTINGS)
     for name in names:
         assert_as_stored(folder, stored, name)
+
+
+def test_a_run_whose_data_is_now_read_differently_is_not_resumed(tmp_path):
+    folder = shutil.copytree(STORED / "format-2/run", tmp_path / "run")
+    manifest = json.loads((folder / "run.json").read_text())
+    manifest["corpora"]["generated-60-0/bias"]["counts"]["reviews"] = 50
+    (folder / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(raytrain.InputError, match="reviews was 50, and is now 60"):
+        raytrain.sweep("generated:60", "mpcar-plus", trials=1, out=folder, **SETTINGS)

@@ -26,6 +26,7 @@ Refit = Annotated[bool, Option("--refit", help="After scoring, retrain on all ro
 SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Leave out and count rows with a missing or bad value.")
 ]
+SkipBadReviews = Annotated[bool, Option("--skip-bad-rows", help="Leave out and count bad rows of --reviews.")]
 Model = Annotated[str, Argument(help="A model folder, from `train` or a sweep's models/.")]
 Reviews = Annotated[
     str | None, Option(metavar="NEW", help="More reviews for the histories, with no retraining.")

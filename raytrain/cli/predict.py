@@ -16,6 +16,7 @@ def predict(
     reviews: options.Reviews = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
+    skip_bad_rows: options.SkipBadReviews = False,
 ) -> None:
     """Predict the rating of each (user, item) in a file, in the file's order."""
     from raytrain.data.sources import data_files
@@ -28,5 +29,7 @@ def predict(
     from raytrain.data.readers import read_ids
     from raytrain.inference.saved import load
 
-    saved = load(model).with_reviews(reviews, reading) if reviews else load(model)
+    saved = load(model)
+    if reviews:
+        saved = saved.with_reviews(reviews, Reading(**options.reading(encoding, column, skip_bad_rows)))
     write_table(map(saved.predict, read_ids(files, reading, ("user", "item"))), target)

@@ -22,6 +22,7 @@ def recommend(
     reviews: options.Reviews = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
+    skip_bad_rows: options.SkipBadReviews = False,
 ) -> None:
     """List the items that a user would rate highest, of those that they have not reviewed."""
     if sum(given is not None for given in (user, users, evaluate)) != 1:
@@ -35,7 +36,9 @@ def recommend(
     from raytrain.settings import Reading
 
     reading = Reading(**options.reading(encoding, column))
-    saved = load(model).with_reviews(reviews, reading) if reviews else load(model)
+    saved = load(model)
+    if reviews:
+        saved = saved.with_reviews(reviews, Reading(**options.reading(encoding, column, skip_bad_rows)))
     if evaluate is not None:
         write_table([saved.ranking_quality(evaluate, top)], target)
         return

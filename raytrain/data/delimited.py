@@ -34,7 +34,10 @@ def dialect_of(file: Path, given: Mapping[str, str], required: Sequence[str]) ->
 
     def attempt(separator: str) -> Dialect:
         rows = [next(csv.reader([line], delimiter=separator), []) for line in top]
-        return Dialect(separator, *find_header(rows, given, required))
+        names, has_header, lines_above = find_header(rows, given, required)
+        # A repeated name is numbered, so that --column can tell its columns apart.
+        names = [f"{name} ({n + 1})" if name and name in names[:n] else name for n, name in enumerate(names)]
+        return Dialect(separator, names, has_header, lines_above)
 
     return max(map(attempt, ",;\t|"), key=lambda d: (recognised(d.names), not d.has_header, len(d.names)))
 
@@ -48,16 +51,20 @@ def cells(database: duckdb.DuckDBPyConnection, file: Path, dialect: Dialect) -> 
         delim = '{dialect.separator}', quote = '{quote}', escape = '{quote}', new_line = '\\n',
         max_line_size = {MAX_LINE_BYTES}, store_rejects = true"""
     table = database.sql(f"from read_csv({duckdb.ConstantExpression(glob.escape(str(file)))}, {options})")
-    unquoted = """if(regexp_full_match({0}, '"([^"]|"")*"'), replace({0}[2:-2], '""', '"'), {0})"""
+    unquoted = """if(regexp_full_match({0}, ' *"([^"]|"")*"'), replace(ltrim({0})[2:-2], '""', '"'), {0})"""
     return table.select(", ".join(map(unquoted.format, columns))) if plain else table
 
 
 def _a_row_a_line(file: Path, dialect: Dialect) -> bool:
-    """Then no quote spans lines, and a stray one, as an unquoted TSV has, must not join them."""
+    """Whether no line needs its quotes. Then a stray one, as an unquoted TSV has, must not join lines."""
     separator, count = dialect.separator.encode(), len(dialect.names) - 1
+
+    def needs_them(line: bytes) -> bool:
+        left_open = separator != b"\t" and separator + b'"' in line and line.count(b'"') % 2 == 1
+        return left_open or line.count(separator) != count
+
     with file.open("rb") as lines:
-        data = islice(lines, dialect.lines_above, None)
-        return all(line.count(separator) == count or line.isspace() for line in data)
+        return not any(needs_them(line) for line in islice(lines, dialect.lines_above, None) if b'"' in line)
 
 
 def misfits(database: duckdb.DuckDBPyConnection) -> list[tuple[int, str]]:

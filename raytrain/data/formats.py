@@ -26,8 +26,11 @@ def naming_faults(name: str) -> Iterator[None]:
         yield
     except (duckdb.Error, UnicodeError, LookupError, ValueError, *UNREADABLE) as error:
         cause = " ".join(str(error).split("\n\n")[0].split())
+        cause = re.sub(r' in file "[^"]*"', "", cause)  # DuckDB names the decoded copy
         cause = cause if len(cause) < 400 else f"{cause[:150]} ... {cause[-200:]}"
-        miscoded = isinstance(error, UnicodeError) or re.search("utf-8|unicode", cause, re.IGNORECASE)
+        miscoded = isinstance(error, UnicodeError) or re.search(
+            "utf-8|unicode|encoding", cause, re.IGNORECASE
+        )
         fix = "Name its encoding with --encoding, such as cp1252 or utf-16." if miscoded else "Is it whole?"
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. {fix}") from None
 
@@ -45,13 +48,21 @@ def parts(file: Path, encoding: str | None, note: Callable[[str], None]) -> Iter
 
 
 def _unpacked(file: Path, folder: Path, note: Callable[[str], None]) -> Iterator[tuple[str, Path]]:
+    whole = file
+    if file.suffix.lower() == ".gz" and file_format(file) not in ("csv", "json"):
+        with open_lines(file) as packed, (whole := folder / file.stem).open("wb") as out:
+            shutil.copyfileobj(packed, out)
     if file_format(file) != "zip":
-        yield str(file), file
+        yield str(file), whole
         return
-    with _bounded_archive(file) as archive:
+    with _bounded_archive(whole) as archive:
         members = shards_among(str(file), [name for name in archive.namelist() if name[-1] != "/"], note)
         for member in members:
-            part = Path(archive.extract(member, folder / "unpacked"))
+            try:
+                part = Path(archive.extract(member, folder / "unpacked"))
+            except RuntimeError:
+                cause = "has a password, or an unusual compression"
+                raise InputError(f"{file} {cause}. Unpack it yourself.") from None
             if file_format(part) == "zip":
                 raise InputError(f"{file} holds another archive, {member}. Unpack it yourself.")
             yield f"{file}/{member}", part
@@ -86,6 +97,8 @@ def _as_utf8(name: str, file: Path, encoding: str | None, folder: Path) -> Path:
         start = text.read(1000).removeprefix("\ufeff")
         if start.lstrip().lower().startswith(("<!doctype", "<html", "<?xml")):
             raise InputError(f"{name} is a web page, not data. Download the file again.")
+        if "\0" in start[:4]:
+            raise UnicodeError("it has null bytes, as UTF-16 does")
         out.write(start)
         shutil.copyfileobj(text, out, 2**20)
     return copy

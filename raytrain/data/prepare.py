@@ -17,7 +17,7 @@ from raytrain.settings import CorpusSettings, Reading
 from raytrain.storage import cached, digest, file_digest, undamaged
 
 # Raise this when the same input would now give another corpus, so that cached ones are not reused.
-RECIPE = 1
+RECIPE = 2
 
 
 def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: bool = False) -> Corpus:
@@ -26,7 +26,8 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: b
     generated = source.kind == "generated"
     content = source.address if generated else sorted(map(file_digest, files))
     shape = settings.model_dump() | {"word_vectors": vectors and vectors.fingerprint}
-    fingerprint = digest([RECIPE, content, shape, reading.model_dump(), whole])
+    # Stored runs know their data by this, so its form never changes.
+    fingerprint = digest([1, content, shape, reading.model_dump(), whole])
 
     def make(folder: Path) -> None:
         notes: list[str] = []
@@ -38,7 +39,7 @@ def prepare(source: Source, settings: CorpusSettings, reading: Reading, whole: b
         corpus.facts.notes[:0] = dict.fromkeys(notes)
         replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
 
-    folder = cached(f"corpora/{fingerprint}", make, "corpus.json")
+    folder = cached(f"corpora/{fingerprint}-{RECIPE}", make, "corpus.json")
     with undamaged(folder, "Remove it, and it will be prepared again."):
         corpus = Corpus.load(folder)
     for note in [] if whole else corpus.facts.notes:

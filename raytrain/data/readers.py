@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -53,6 +53,8 @@ class _Reader:
     required: Sequence[str]
     wanted: Sequence[str]
     note: Callable[[str], None]
+    # The first CSV with a header and the first without: its name, and each role's position.
+    layouts: dict[bool, tuple[str, dict[str, int]]] = field(default_factory=dict)
 
     def tables(self, files: Sequence[Path]) -> Iterator[tuple[str, Iterator[pd.DataFrame]]]:
         for file in files:
@@ -69,11 +71,12 @@ class _Reader:
             names, has_header = (dialect.names, dialect.has_header) if dialect else (table.columns, True)
             found = assign_roles(name, names, has_header, given, self.required)
             roles = {role: found[role] for role in self.wanted if role in found}
+            positions = {role: names.index(column) for role, column in roles.items()}
+            if dialect:
+                self._check_layout(name, has_header, positions)
             if has_header and "rating" in roles and set(names) != set(roles):
                 self.note(_described(roles, names))
-            texts = (
-                f'{_as_text(table, names.index(column), role)} as "{role}"' for role, column in roles.items()
-            )
+            texts = (f'{_as_text(table, position, role)} as "{role}"' for role, position in positions.items())
             reader, row = table.select(", ".join(texts)).to_arrow_reader(CHUNK_ROWS), 1
             yield reader.schema.empty_table().to_pandas()
             for batch in reader:
@@ -86,6 +89,15 @@ class _Reader:
             if dialect and (misfits := delimited.misfits(database)):
                 first = "line {}: {}".format(*misfits[0]).rstrip(".")
                 bad_rows(name, first, len(misfits), self.required, self.reading.skip_bad_rows, self.note)
+
+    def _check_layout(self, name: str, has_header: bool, positions: dict[str, int]) -> None:
+        """A file that was cut into shards has its header in only the first."""
+        self.layouts.setdefault(has_header, (name, positions))
+        if len(self.layouts) == 2 and self.layouts[True][1] != self.layouts[False][1]:
+            raise InputError(
+                f"{self.layouts[False][0]} has no header, and {self.layouts[True][0]} has its columns in "
+                "another order. Give every file the header."
+            )
 
 
 def _described(roles: dict[str, str], names: Sequence[str]) -> str:
@@ -108,4 +120,6 @@ def _as_text(table: duckdb.DuckDBPyRelation, position: int, role: str) -> str:
     column, kind = f"#{position + 1}", str(table.types[position])
     if kind in ("DOUBLE", "FLOAT") and role in ("user", "item"):
         return column  # see `values.as_text`
+    if kind == "BLOB":  # which older Parquet writers use for text
+        return f"coalesce(try(decode({column})), cast({column} as varchar))"
     return f"({column} ->> '$')" if kind == "JSON" else f"cast({column} as varchar)"

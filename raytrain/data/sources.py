@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
@@ -23,8 +22,9 @@ FORMATS = {
     ".xlsx": "xlsx",
     ".zip": "zip",
 }
-# What programs and people leave beside data: hidden files, markers, Excel's locks, a read-me and a licence.
-_ASIDE = re.compile(r"(^|/)([._]|~\$|(readme|licen[cs]e)(\.\w+|[^/]*\.(txt|md))?$)", re.IGNORECASE)
+# What programs and people leave beside data. The second kind might be data, so it is reported.
+_CLUTTER = re.compile(r"(^|/)(\.[^/]|~\$|__MACOSX|_SUCCESS$|(readme|licen[cs]e)(\.\w+)?$)", re.IGNORECASE)
+_ASIDE = re.compile(r"(^|/)(_|(readme|licen[cs]e)[^/]*\.txt$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ def file_format(path: Place) -> str | None:
 
 def shards_among(whole: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
     """Those of a folder's or an archive's files that hold data, in order. `note` is told of any other."""
-    paths = sorted(path for path in paths if not _ASIDE.search(path))
-    shards = [path for path in paths if file_format(Path(path))]
+    paths = sorted(path for path in paths if not _CLUTTER.search(path))
+    shards = [path for path in paths if file_format(Path(path)) and not _ASIDE.search(path)]
     if not shards:
         raise _unsupported(whole)
     if others := sorted(set(paths) - set(shards)):
-        note(f"{whole}: not reading {counted(len(others), 'file')} of no known format, such as {others[0]}.")
+        note(f"{whole}: not reading {counted(len(others), 'entry', 'entries')}, such as {others[0]}.")
     return shards
 
 
@@ -63,12 +63,17 @@ def _listed(path: Place, note: Callable[[str], None]) -> list[Place]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     if path.is_dir():
-        files = path.contents() if isinstance(path, S3Path) else filterfalse(Path.is_dir, path.rglob("*"))
+        files = path.contents() if isinstance(path, S3Path) else filter(_is_leaf, path.rglob("*"))
         names = (str(file).removeprefix(f"{path}/") for file in files)
         return [path / name for name in shards_among(str(path), names, note)]
     if not file_format(path):
         raise _unsupported(str(path))
     return [path]
+
+
+def _is_leaf(path: Path) -> bool:
+    """A linked folder is not entered, since it may lead back."""
+    return path.is_symlink() or not path.is_dir()
 
 
 def _unsupported(name: str) -> InputError:

@@ -1,13 +1,12 @@
 """Cells as ratings, times and splits, or an error that names the row."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from raytrain.data.corpus import SPLITS
+from raytrain.data.dates import seconds_of
 from raytrain.messages import InputError, counted
 
 _EXPECTED = {
@@ -15,7 +14,6 @@ _EXPECTED = {
     "time": "a number or a date like 2014-02-28, in one form for all rows. Or give --column time=",
     "split": "train, valid or test",
 }
-_SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -69,19 +67,9 @@ def _numbers(cells: pd.Series) -> pd.Series:
 
 def _times(name: str, cells: pd.Series) -> pd.Series:
     """In seconds."""
-    numbers, given = _numbers(cells), cells.dropna()
-    if 2 * numbers.count() >= len(given):
+    numbers = _numbers(cells)
+    if 2 * numbers.count() >= cells.count():
         for _ in range(3):  # from nanoseconds, microseconds or milliseconds
             numbers = numbers.where(numbers < 1e11, numbers / 1000)
         return numbers
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        guesses = [guess_datetime_format(given.iloc[0], dayfirst=first) for first in (False, True)]
-    layouts = ["ISO8601", "%m %d, %Y", *filter(None, guesses), *_SHORT_YEARS]  # the second is Amazon's
-    dates = [pd.to_datetime(cells, format=layout, errors="coerce", utc=True) for layout in layouts]
-    best = max(dates, key=pd.Series.count)
-    rivals = [other for other in dates[2:] if other.count() == best.count() and not other.equals(best)]
-    if rivals and not any(best is fixed for fixed in dates[:2]):
-        raise InputError(
-            f"{name}: is the day or the month first in {given.iloc[0]!r}? Write dates as 2014-02-28."
-        )
-    return (best - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return seconds_of(name, cells)

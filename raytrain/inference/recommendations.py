@@ -43,8 +43,8 @@ class Recommender:
                 "fallback": not known[user],
             }
             lists.append(pd.DataFrame(found))
-        columns = ["user", "item", "prediction", "rank", "fallback"]
-        return pd.concat(lists, ignore_index=True) if lists else pd.DataFrame(columns=columns)
+        types = {"user": str, "item": str, "prediction": float, "rank": int, "fallback": bool}
+        return pd.concat(lists, ignore_index=True) if lists else pd.DataFrame(columns=[*types]).astype(types)
 
     def quality(self, users: int, top: int) -> pd.DataFrame:
         """Ranks all items but a user's training and validation ones. Their test items are the hits."""

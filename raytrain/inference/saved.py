@@ -16,6 +16,7 @@ from raytrain.inference.explanations import Explanation, explanation
 from raytrain.inference.predictions import predictions
 from raytrain.inference.recommendations import Recommender
 from raytrain.messages import say
+from raytrain.models import model_class
 from raytrain.models.base import AttentiveModel, Model, TextModel
 from raytrain.settings import Reading, Settings
 from raytrain.storage import Place, local_copy, place, read_manifest, staged, undamaged, write_manifest
@@ -75,6 +76,11 @@ class SavedModel:
         return Recommender(self.network, self.corpus)
 
 
+def _parts_read_by(job: Job) -> list[str]:
+    readers = {"text": TextModel, "wording": AttentiveModel}
+    return [part for part, reader in readers.items() if issubclass(model_class(job.model), reader)]
+
+
 def save(
     folder: Place, dataset: str, scored: Trained, metrics: dict[str, Any], refit: Trained | None = None
 ) -> None:
@@ -85,14 +91,12 @@ def save(
     manifest = {"model": job.model, **about, "settings": job.settings.model_dump()}
     if refit:
         metrics = {"refit": REFIT_NOTE} | metrics
-    readers = {"text": TextModel, "wording": AttentiveModel}
-    parts = [part for part, reader in readers.items() if isinstance(scored.model, reader)]
     with staged(folder) as partial:
         write_manifest(partial / MANIFEST, manifest)
         (partial / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
         pq.write_table(scored.test_table(), partial / "test_predictions.parquet")
         (partial / "weights.safetensors").write_bytes(weights)
-        corpus.keeping(*parts).save(partial / "corpus")
+        corpus.keeping(*_parts_read_by(job)).save(partial / "corpus")
 
 
 def load(path: str | Place) -> SavedModel:
@@ -102,6 +106,8 @@ def load(path: str | Place) -> SavedModel:
     with undamaged(folder, "Copy the whole model folder again."):
         job = Job(manifest["model"], Settings.check(manifest["settings"], f"{folder / MANIFEST}: "))
         corpus = Corpus.load(local / "corpus")
+        if missing := [part for part in _parts_read_by(job) if getattr(corpus, part) is None]:
+            raise ValueError(f"its corpus has no {missing[0]}")
         network = job.restore(corpus, (local / "weights.safetensors").read_bytes())
         metrics = json.loads((local / "metrics.json").read_bytes())
         return SavedModel(folder, manifest["dataset"], job.model, job.settings, metrics, corpus, network)

@@ -88,6 +88,8 @@ def _other_data(old: Manifest, new: Manifest) -> str | None:
         before, now = old.corpora.get(study.key), new.corpora.get(study.key)
         if before and now and before.facts.fingerprint != now.facts.fingerprint:
             return f"the data of {study.source.name}, or its word vectors, have changed"
+        if before and now and (change := _difference(before.counts, now.counts)):
+            return f"this release reads {study.source.name} differently ({change})"
     return None
 
 

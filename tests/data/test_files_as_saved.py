@@ -22,7 +22,7 @@ CLEAN = (
         user=lambda rows: rows.user.str.replace("generated-user-1", "00").replace("generated-user-2", "NA"),
         rating=lambda rows: rows.rating - np.arange(40) % 2 / 2,
         text=lambda rows: 'Très "bon", déjà; vu\nnext line ' + rows.text.str[:40],
-        time=1_300_000_000 + np.arange(40)[::-1] * 86_400 * 3,
+        time=1_300_050_000 + np.arange(40)[::-1] * 86_400 * 3,
     )
 )
 DATES = pd.to_datetime(CLEAN.time, unit="s").dt
@@ -35,7 +35,7 @@ def csv(table=CLEAN, **options):
 def zipped(**members):
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in members.items():
-            archive.writestr(f"export/{name}.csv", text)
+            archive.writestr(f"./export/{name}.csv", text)
     return content.getvalue()
 
 
@@ -69,9 +69,17 @@ SAME = {
     "shards.zip": zipped(a=csv(CLEAN[:9]), b=csv(CLEAN[9:])),
     "UPPER.CSV.GZ": gzip.compress(csv().encode()),
     "book.xlsx": workbook(),
+    "packed.parquet.gz": gzip.compress(CLEAN.to_parquet()),
+    "bytes.parquet": CLEAN.assign(text=CLEAN.text.str.encode("utf-8")).to_parquet(),
+    "afternoon.csv": csv(CLEAN.assign(time=DATES.strftime("%-m/%-d/%Y %-I:%M:%S %p"))),
+    "excel times.csv": csv(CLEAN.assign(time=DATES.strftime("%-m/%-d/%y %H:%M"))),
+    "short months.csv": csv(CLEAN.assign(time=DATES.strftime("%d-%b-%y"))),
 }
 REFUSED = {
     "utf-16.csv": (csv().encode("utf-16"), "--encoding"),
+    "utf-16 with no bom.csv": ("user,item,rating\na,b,5\n".encode("utf-16-le"), "--encoding"),
+    "cut into shards.zip": (zipped(a="item,user,rating\nx,a,1\n", b="y,b,2\n"), "Give every file the header"),
+    "password.zip": (zipped(a=csv()).replace(b"\x14\x00\x00\x00\x08", b"\x14\x00\x01\x00\x08"), "password"),
     "windows.csv": (csv().encode("cp1252"), "--encoding"),
     "cut.csv.gz": (gzip.compress(csv().encode())[:-30], "ended before"),
     "cut.zip": (zipped(a=csv())[:-30], "not a zip file"),
@@ -137,6 +145,23 @@ def test_stray_quotes_in_a_plain_tsv_join_no_rows(tmp_path):
         "user\titem\trating\ttext\n" + "".join(f"a\tb\t5\t{text}\n" for text in texts)
     )
     assert read_reviews([tmp_path / "r.tsv"], Reading()).text.tolist() == texts
+    with (tmp_path / "r.tsv").open("a") as file:
+        file.write("a\tb\t5\tone cell\ttoo many\n")
+    assert read_reviews([tmp_path / "r.tsv"], Reading(skip_bad_rows=True)).text.tolist() == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "row"),
+    [
+        ('user,item,rating,text\na,x,1,"one\nb, y, 5, two"\n', {}, ["a", "x", 1, "one\nb, y, 5, two"]),
+        ('user, item, rating\n"a", "x", 1\n', {}, ["a", "x", 1]),
+        ("user,item,rating,rating\na,x,1,5\n", {"rating": 4}, ["a", "x", 5]),
+    ],
+    ids=["a line of text like a row", "spaces before quotes", "a repeated name"],
+)
+def test_a_csv_that_could_be_misread_is_not(content, columns, row, tmp_path):
+    (tmp_path / "r.csv").write_text(content)
+    assert read_reviews([tmp_path / "r.csv"], Reading(columns=columns)).to_numpy().tolist() == [row]
 
 
 CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).filter(bool)

@@ -106,10 +106,10 @@ def test_a_folder_is_read_as_its_shards_and_says_what_it_leaves(tmp_path, capsys
     CLEAN[:2].to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "later").mkdir()
     CLEAN[2:].to_parquet(tmp_path / "later/licensed_products.parquet")
-    for name in ("README_first.txt", "_SUCCESS", "~$open.xlsx", "c.csv.bz2"):
+    for name in ("README_first.txt", "_SUCCESS", "~$open.xlsx", "A.csv.bz2", "_b.csv"):
         written(tmp_path, name, "About")
     pd.testing.assert_frame_equal(read(tmp_path), CLEAN)
-    assert "not reading 1 file of no known format, such as c.csv.bz2" in capsys.readouterr().err
+    assert "not reading 3 entries, such as A.csv.bz2" in capsys.readouterr().err
 
 
 def test_pairs_need_no_rating(tmp_path):

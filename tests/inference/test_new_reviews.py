@@ -35,6 +35,21 @@ def test_a_new_review_replaces_the_pairs_earlier_one(trained):
     assert grown.corpus.wording[latest].as_py() == "awful junk"
 
 
+@pytest.mark.parametrize("name", ["narre", "mpcar", "deepconn"])
+def test_giving_a_review_again_leaves_other_pairs_alone(name, trained):
+    model, rows = trained(name), reviews(600).query("split == 'train'")
+    others = rows[(rows.user != rows.user.iloc[0]) & (rows["item"] != rows["item"].iloc[0])]
+    np.testing.assert_allclose(
+        model.with_reviews(rows[:1]).predict(others).prediction, model.predict(others).prediction, atol=1e-6
+    )
+
+
+def test_bad_new_reviews_are_skipped_when_asked(trained, run, tmp_path):
+    (tmp_path / "new.csv").write_text(f"user,item,rating\nnew,{ITEM},1\nnew,other,five\n")
+    command = ("recommend", trained("item-knn").folder, "--user", "new", "--reviews", tmp_path / "new.csv")
+    assert [run(*command, *more)[0] for more in ([], ["--skip-bad-rows"])] == [2, 0]
+
+
 def test_new_ratings_on_another_scale_are_refused(trained):
     with pytest.raises(raytrain.InputError, match="80, is off the model's scale of 1 to 5"):
         trained("item-knn").with_reviews(pd.DataFrame({"user": [7], "item": [ITEM], "rating": [80]}))

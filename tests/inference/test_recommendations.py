@@ -34,3 +34,9 @@ def test_ranking_quality_counts_test_items_among_the_top(trained, run):
     assert quality.hit_rate["popularity"] == pytest.approx(np.mean(hits))
     assert 0 < quality.ndcg["popularity"] < quality.hit_rate["popularity"]
     assert model.ranking_quality(top=999).hit_rate.tolist() == [1, 1]
+
+
+def test_a_file_of_no_users_gives_only_the_header(trained, run, tmp_path):
+    (tmp_path / "users.csv").write_text("user\n")
+    code, out, _ = run("recommend", trained("bias").folder, "--users", tmp_path / "users.csv")
+    assert (code, out) == (0, "user,item,prediction,rank,fallback\n")
