@@ -25,11 +25,9 @@ def predict(
     reading, target = Reading(**options.reading(encoding, column)), options.table_file(out, overwrite)
     files = data_files(place(pairs))
 
+    from raytrain.cli.loading import model_with_reviews
     from raytrain.cli.tables import write_table
     from raytrain.data.readers import read_ids
-    from raytrain.inference.saved import load
 
-    saved = load(model)
-    if reviews:
-        saved = saved.with_reviews(reviews, Reading(**options.reading(encoding, column, skip_bad_rows)))
+    saved = model_with_reviews(model, reviews, reading, skip_bad_rows)
     write_table(map(saved.predict, read_ids(files, reading, ("user", "item"))), target)

@@ -29,16 +29,14 @@ def recommend(
         raise InputError("Give one of --user, --users and --evaluate.")
     target = options.table_file(out, overwrite)
 
+    from raytrain.cli.loading import model_with_reviews
     from raytrain.cli.tables import write_table
     from raytrain.data.readers import read_ids
     from raytrain.data.sources import data_files
-    from raytrain.inference.saved import load
     from raytrain.settings import Reading
 
     reading = Reading(**options.reading(encoding, column))
-    saved = load(model)
-    if reviews:
-        saved = saved.with_reviews(reviews, Reading(**options.reading(encoding, column, skip_bad_rows)))
+    saved = model_with_reviews(model, reviews, reading, skip_bad_rows)
     if evaluate is not None:
         write_table([saved.ranking_quality(evaluate, top)], target)
         return

@@ -30,9 +30,8 @@ def train(
     from raytrain.runs.config import resolve
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"out": out, "workers": workers, "refit": refit} | options.reading(
-        encoding, column, skip_bad_rows
-    )
+    flags = {"out": out, "workers": workers, "refit": refit}
+    flags |= options.reading(encoding, column, skip_bad_rows)
     config = resolve(None, settings, data=data, models=model, **flags)
 
     from raytrain.api.train import run_training

@@ -38,19 +38,24 @@ def fetch(entry: Entry) -> Path:
     name = entry.url.rsplit("/", 1)[-1]
     mirror = os.environ.get("RAYTRAIN_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}" if mirror else entry.url
+    checked: set[str] = set()  # by signature, which a move into the cache keeps
 
     def download(partial: Path) -> None:
         with _naming_the_fix("Could not download", url, cache_folder() / "downloads" / name):
             _download(url, partial)
             _check(partial, entry)
+        checked.add(_signature(partial))
 
     path = cached(f"downloads/{name}", download)
     # A file that was put there by hand is checked too, once.
     receipt = path.with_name(f".{entry.member or name}.checked")
-    if not receipt.exists() or receipt.read_text() != _signature(path):
+    signature = _signature(path)
+    if receipt.exists() and receipt.read_text() == signature:
+        return path
+    if signature not in checked:
         with _naming_the_fix(f"{path} is not a whole copy of", url, path):
             _check(path, entry)
-        write(receipt, _signature(path))
+    write(receipt, signature)
     return path
 
 

@@ -50,10 +50,10 @@ class Text(NamedTuple):
     history: np.ndarray  # latest first
     history_offsets: np.ndarray
 
-    def word_counts(self, vocabulary: int) -> sparse.csr_array:
-        """How often each review uses each word."""
+    def word_counts(self, reviews: np.ndarray, vocabulary: int) -> sparse.csr_array:
+        """How often each of the reviews uses each word."""
         uses = np.ones(len(self.tokens), np.float32), self.tokens, self.token_offsets
-        counts = sparse.csr_array(uses, (len(self.token_offsets) - 1, vocabulary), copy=True)
+        counts = sparse.csr_array(uses, (len(self.token_offsets) - 1, vocabulary))[reviews]
         counts.sum_duplicates()
         return counts
 

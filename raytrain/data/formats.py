@@ -28,9 +28,7 @@ def naming_faults(name: str) -> Iterator[None]:
         cause = " ".join(str(error).split("\n\n")[0].split())
         cause = re.sub(r' in file "[^"]*"', "", cause)  # DuckDB names the decoded copy
         cause = cause if len(cause) < 400 else f"{cause[:150]} ... {cause[-200:]}"
-        miscoded = isinstance(error, UnicodeError) or re.search(
-            "utf-8|unicode|encoding", cause, re.IGNORECASE
-        )
+        miscoded = isinstance(error, UnicodeError) or re.search("utf-8|unicode|encoding", cause.lower())
         fix = "Name its encoding with --encoding, such as cp1252 or utf-16." if miscoded else "Is it whole?"
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. {fix}") from None
 

@@ -48,10 +48,11 @@ class Explanation:
 
 @torch.no_grad()
 def explanation(name: str, model: Model, corpus: Corpus, user: str, item: str) -> Explanation:
-    if not isinstance(model, AttentiveModel) or corpus.wording is None:
+    if not isinstance(model, AttentiveModel):
         raise InputError(
             f"{name} attends to no reviews, so it has nothing to show. Use narre or a pointer model."
         )
+    assert corpus.wording is not None
     pair = corpus.rows_for(as_ids(pd.Series([user]), "user"), as_ids(pd.Series([item]), "item"))
     rows, passages = corpus.readable_rows(), []
     for side, review, weight, words in model.eval().evidence(model.batch(pair)):

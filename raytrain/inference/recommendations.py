@@ -69,10 +69,8 @@ class Recommender:
 
     def _rate(self, users: ndarray, reviewed: Rows) -> Iterator[tuple[ndarray, ndarray]]:
         """Each user's unreviewed items, and their ratings: unclipped, or the best would tie at the top."""
-        catalogue, step = (
-            np.arange(1, len(self.corpus.items)),
-            max(1, _PAIRS_AT_ONCE // len(self.corpus.items)),
-        )
+        catalogue = np.arange(1, len(self.corpus.items))
+        step = max(1, _PAIRS_AT_ONCE // len(self.corpus.items))
         for start in range(0, len(users), step):
             block = users[start : start + step]
             theirs = reviewed.take(np.isin(reviewed.user, block))

@@ -50,7 +50,7 @@ class TfidfTower(nn.Module):
         super().__init__()
         assert corpus.text is not None
         self.weights = Table(len(corpus.words), settings.filters, scale=0.1)
-        counts = corpus.text.word_counts(len(corpus.words))[np.setdiff1d(corpus.train.review, 0)]
+        counts = corpus.text.word_counts(np.setdiff1d(corpus.train.review, 0), len(corpus.words))
         idf = np.log((1 + counts.shape[0]) / (1 + counts.count_nonzero(0))) + 1
         self.register_buffer("idf", torch.tensor([0, *idf[1:]], dtype=torch.float32))
 

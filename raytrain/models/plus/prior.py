@@ -19,7 +19,7 @@ from raytrain.models.plus.statistics import (
 )
 
 TERMS = STATISTICS + len(TRAIT_COLUMNS) ** 2
-# The biases and the tastes go almost free, so that all else is a shrunk residual.
+# The biases and the tastes are shrunk least, so that all else is a small residual.
 LIGHT_RIDGE, PRODUCT_RIDGE, RIDGE = 500, 3000, 8000
 RIDGE_FACTORS = (1 / 64, 1 / 16, 1 / 4, 1, 4)
 FEW_ROWS = 400  # a factor is at least this over the rows: on so few, cross-validation is easily fooled

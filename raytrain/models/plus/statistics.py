@@ -63,10 +63,11 @@ class Statistics:
             self.summaries.append(np.column_stack([*own, company_OT]))
             values.append(np.hstack([residual_N1, score_N1 - partner_NT[:, :1]]))
             self.links.append(side.links(values[s]))
-        public_sides = [public_users, items]
-        self.paths = [side.links(values_NT) for side, values_NT in zip(public_sides, values, strict=True)]
+        user_paths = self.links[0] if public_users is users else public_users.links(values[0])
+        self.paths = [user_paths, self.links[1]]
+        leanings = [values_NT[:, 1] for values_NT in values]
         profiles = [topic_profiles(side, rows.review, topics_RK) for side in sides]
-        self.tastes = Tastes(sides, public_sides, profiles, [values_NT[:, 1] for values_NT in values])
+        self.tastes = Tastes(sides, [public_users, items], profiles, leanings)
 
     def of(self, user_B: ndarray, item_B: ndarray) -> ndarray:
         """[B, X]. A side's own statistics are NaN if it has no ratings."""
