@@ -1,10 +1,11 @@
 # The image of every node. From the project's root: docker build -f cluster/Dockerfile -t raytrain .
-# torch's wheels bring their own CUDA libraries, so a host needs only NVIDIA's driver.
+# torch's wheels bring their own CUDA 13 libraries, so a host needs only NVIDIA's driver, 580 or later.
 FROM python:3.11.13-slim-bookworm
 
 # Ray's launcher copies files into a container with rsync, and the head sets up its workers over SSH.
+# On a GPU torch runs some operations through Triton, which compiles its launchers with a C compiler.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends openssh-client rsync \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev openssh-client rsync \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/raytrain
@@ -22,3 +23,5 @@ RUN pip install --no-cache-dir --no-deps --editable .
 RUN useradd --create-home --uid 1000 --shell /bin/bash ray && install --directory --owner ray /home/ray/.ray
 USER 1000
 ENV HOME=/home/ray RAY_USAGE_STATS_ENABLED=0
+# What NVIDIA's container runtime is to mount, and where GKE mounts it.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64

@@ -1,8 +1,11 @@
 """The small data and models that tests share."""
 
 import gzip
+import resource
 import subprocess
 import sys
+import zipfile
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -92,10 +95,30 @@ def scrambled(model, scale=0.5):
     return model
 
 
-def amazon_file(frame):
-    """The bytes of a table as a file of the 2014 release."""
-    lines = frame[list(AMAZON_2014)].rename(columns=AMAZON_2014).to_json(orient="records", lines=True)
-    return gzip.compress(lines.encode())
+def amazon_file(frame, lines=0):
+    """The bytes of a table as a file of the 2014 release, filled up to `lines` with blank ones."""
+    text = frame[list(AMAZON_2014)].rename(columns=AMAZON_2014).to_json(orient="records", lines=True)
+    return gzip.compress((text + "\n" * (lines - len(frame))).encode())
+
+
+def glove_zip(path, last_line="<unk> 0\n"):
+    """An archive of the shape of the hub's: Stanford's 400,000 lines, and one more."""
+    text = f"good{' 0.5' * 50}\nawful{' -0.5' * 50}\n" + "filler 0\n" * 399_998 + last_line
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("glove.6B.300d.txt", np.random.default_rng(0).bytes(200_000))
+        archive.writestr("glove.6B.50d.txt", text)
+        archive.writestr("glove.6B.100d.txt", "good" + " 1" * 100)
+
+
+@contextmanager
+def full_disk(room):
+    """No file of this process can grow past `room` bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def python(*arguments, **options):

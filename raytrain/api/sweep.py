@@ -16,16 +16,18 @@ from raytrain.cluster.search import search
 from raytrain.cluster.visibility import check_shared
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import prepare, prepare_all
+from raytrain.interrupts import sigterm_as_interrupt
 from raytrain.messages import InputError, counted, say
 from raytrain.reporting.outputs import write_outputs
-from raytrain.runs.config import Asha, Config, Range, Space, sweep_config
+from raytrain.runs.config import Asha, Config, sweep_config
 from raytrain.runs.manifest import MANIFEST, Manifest, load_run, start_run
 from raytrain.runs.plan import Study, plan
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
+from raytrain.runs.spaces import Range, Space, distinct_trials
 from raytrain.runs.winners import refit_of, repeats_of, save_winners
 from raytrain.settings import Reading
-from raytrain.storage import Place, check_replaceable, default_folder, digest, lasting, locked, write
+from raytrain.storage import Place, check_replaceable, default_folder, digest, locked, output_place, write
 from raytrain.training.scoring import Trained
 
 
@@ -60,9 +62,9 @@ def sweep(
 
 def run_sweep(config: Config, overwrite: bool) -> Sweep:
     studies = plan(config)
-    folder = lasting(config.out) if config.out else _default_folder(config, studies)
+    folder = output_place(config.out) if config.out else _default_folder(config, studies)
     check_replaceable(folder, MANIFEST)
-    with startup.joined(), ExitStack() as stack:
+    with sigterm_as_interrupt(), startup.joined(), ExitStack() as stack:
         room = capacity(config.workers, config.trials_per_gpu, config.at_once)
         _announce(studies, room, folder)
         check_shared(folder)
@@ -72,6 +74,7 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
 
         def complete(run: Run, corpora: dict[str, Corpus], asha: Asha | None) -> None:
             run.tidy()
+            run.reopen()
             _solve_directly(run, corpora)
             if TrialQueue(run).remaining():
                 stack.enter_context(startup.running(dashboard=room.workers > 1))
@@ -102,6 +105,8 @@ def _announce(studies: list[Study], room: Capacity, folder: Place) -> None:
     say("Data sets: " + ", ".join(dict.fromkeys(study.source.name for study in studies)))
     for label, study in {study.label: study for study in studies}.items():
         searched = f" over {', '.join(study.space)}" if study.space else ""
+        if study.space and study.trials == distinct_trials(study.space, study.settings):
+            searched += ", which is all that its space has"
         say(f"  {label}: {counted(study.trials, 'trial')}{searched}")
     trials = counted(sum(study.trials for study in studies), "trial")
     each = counted(room.workers, "GPU worker" if room.gpus else "CPU worker")

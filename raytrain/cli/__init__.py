@@ -7,7 +7,9 @@ from io import TextIOWrapper
 import typer
 
 from raytrain.cli import dashboard, explain, predict, prepare, recommend, report, sweep, train
+from raytrain.interrupts import sigterm_as_interrupt
 from raytrain.messages import InputError, NoResultError, say
+from raytrain.storage.disks import is_disk_full
 
 app = typer.Typer(
     help="Train and tune models that predict ratings from review text.",
@@ -32,7 +34,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # results are the same bytes in every locale
     try:
-        app(arguments, prog_name="raytrain")
+        with sigterm_as_interrupt():
+            app(arguments, prog_name="raytrain")
     except (InputError, NoResultError) as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        if not (error.filename or is_disk_full(error)):
+            raise
+        say(f"error: {error.filename or 'The output cannot be written'}: {error.strerror}.")
+        sys.exit(2)

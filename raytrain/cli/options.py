@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from raytrain.messages import InputError
 from raytrain.models import MODELS
-from raytrain.storage import Place, lasting
+from raytrain.storage import Place, output_place
 
 DATA_HELP = (
     "A catalogue name such as Musical_Instruments, a file, a folder of shards, or generated:ROWS[:SEED]."
@@ -29,7 +29,8 @@ SkipBadRows = Annotated[
 SkipBadReviews = Annotated[bool, Option("--skip-bad-rows", help="Leave out and count bad rows of --reviews.")]
 Model = Annotated[str, Argument(help="A model folder, from `train` or a sweep's models/.")]
 Reviews = Annotated[
-    str | None, Option(metavar="NEW", help="More reviews for the histories, with no retraining.")
+    list[str] | None,
+    Option(metavar="NEW", help="More reviews for the histories, with no retraining. Repeatable."),
 ]
 TableOut = Annotated[
     str | None, Option(metavar="FILE", help="A .csv or .parquet file.  [default: CSV to standard output]")
@@ -53,7 +54,7 @@ def model_names() -> list[str]:
 
 
 def output_file(out: str | None, overwrite: bool) -> Place | None:
-    target = lasting(out) if out else None
+    target = output_place(out) if out else None
     if target and target.exists() and not (overwrite and target.is_file()):
         raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
     return target

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument
 
 from raytrain.cli import options
-from raytrain.storage import place
 
 
 def predict(
@@ -23,7 +22,7 @@ def predict(
     from raytrain.settings import Reading
 
     reading, target = Reading(**options.reading(encoding, column)), options.table_file(out, overwrite)
-    files = data_files(place(pairs))
+    files = data_files(pairs)
 
     from raytrain.cli.loading import model_with_reviews
     from raytrain.cli.tables import write_table

@@ -6,13 +6,14 @@ from typer import Option
 
 from raytrain.cli import options
 from raytrain.messages import InputError, say
-from raytrain.storage import place
 
 
 def recommend(
     model: options.Model,
     user: Annotated[list[str] | None, Option(metavar="U", help="A user's ID. Repeatable.")] = None,
-    users: Annotated[str | None, Option(metavar="FILE", help="A file with a user column.")] = None,
+    users: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A file with a user column. Repeatable.")
+    ] = None,
     evaluate: Annotated[
         int | None, Option(metavar="N", help="Give hit rate and NDCG for N test users, beside popularity's.")
     ] = None,
@@ -41,7 +42,7 @@ def recommend(
         write_table([saved.ranking_quality(evaluate, top)], target)
         return
     if users:
-        user = [name for part in read_ids(data_files(place(users)), reading, ("user",)) for name in part.user]
+        user = [name for part in read_ids(data_files(*users), reading, ("user",)) for name in part.user]
     found = saved.recommend(dict.fromkeys(user or []), top)
     if strangers := found[found.fallback].user.nunique():
         say(f"The model knows nothing of {strangers:,} of these users. Their rows are marked as a fallback.")

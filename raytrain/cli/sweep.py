@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from raytrain.cli import options
-from raytrain.messages import NoResultError, say
+from raytrain.messages import NoResultError, counted, say
 from raytrain.models import MODELS
 
 
@@ -45,18 +45,22 @@ def sweep(
     checked = sweep_config(config, settings, data=data, models=model, **flags)
 
     from raytrain.api.sweep import run_sweep
+    from raytrain.reporting.tables import REFIT_NOTE
     from raytrain.reporting.terminal import label, show_results
 
+    again = f"The same command{', without --overwrite,' * overwrite}"
     try:
         done = run_sweep(checked, overwrite)
     except KeyboardInterrupt:
-        say(f"\nInterrupted. The same command{', without --overwrite,' * overwrite} resumes the sweep.")
+        say(f"\nInterrupted. {again} resumes the sweep.")
         raise
     results = done.results
     show_results(results)
     say(f"\nreport.html, the tables and the models are in {done.folder}")
-    if checked.refit:
-        say("The saved models were refitted on all rows. The figures are from before that.")
+    if results.refit.any():
+        say(REFIT_NOTE)
+    if failures := (done.trials.status == "failed").sum():
+        say(f"{counted(failures, 'trial')} failed: see trials.csv. {again} runs failed trials again.")
     if len(failed := results[results.test_mse.isna()]):
         causes = [f"{row.dataset}/{label(row)} has no result: {row.error}" for row in failed.itertuples()]
         raise NoResultError("\n".join(causes))

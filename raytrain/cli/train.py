@@ -10,9 +10,11 @@ from raytrain.models import MODELS
 
 
 def train(
-    data: Annotated[str, Option(metavar="D", help=options.DATA_HELP)],
+    data: Annotated[
+        list[str], Option(metavar="D", help=f"{options.DATA_HELP} Several are shards of one data set.")
+    ],
     model: Annotated[
-        str, Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}.")
+        list[str], Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}.")
     ],
     out: options.Out = None,
     overwrite: options.Overwrite = False,

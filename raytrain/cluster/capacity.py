@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import ray
-import torch
 import yaml
 from ray._private.utils import get_num_cpus
 
 from raytrain.messages import InputError, say
+from raytrain.training.devices import usable_gpus
 
 _MOST_NODES = 1000  # KubeRay's default limit is two billion
 
@@ -41,7 +41,7 @@ def capacity(workers: int, trials_per_gpu: int = 1, at_once: int | None = None) 
 def _largest_cluster() -> list[tuple[int, int]]:
     """The CPUs and GPUs of each node, counting those that an autoscaler may add."""
     if not ray.is_initialized():
-        return [(int(get_num_cpus()), torch.cuda.device_count())]
+        return [(int(get_num_cpus()), usable_gpus())]
     nodes = _scaled_up(_autoscaler_config()) or [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
 

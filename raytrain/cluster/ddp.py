@@ -2,48 +2,95 @@
 
 Starting the workers takes far longer than a small trial, so one group trains many models in turn. They
 train an epoch for each order that they get, so a trial is stopped simply by ordering the next one.
+
+Ray Train starts new workers when a node is drained. Each set of workers therefore announces itself, with
+an attempt ID that its orders are addressed to, and a new set is given the trial again from its checkpoint.
 """
 
 import asyncio
+import time
+import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from functools import cache
-from tempfile import TemporaryDirectory
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 import ray.train
-from ray.train.torch import TorchTrainer, get_device
+import torch.distributed as dist
+from ray.train.constants import _get_ray_train_session_dir
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch.config import _TorchBackend
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import BlockForEachRank, Shared, own_shard
+from raytrain.messages import NoResultError
+from raytrain.training.devices import GpuError, require_gpu
 from raytrain.training.job import Job
 from raytrain.training.loop import DivergedError, Progress, Recovery, fit
 from raytrain.training.team import Team
 
-_DRIVER, _NEXT_EPOCH, _END = -1, "next epoch", "end"
+_DRIVER, _NEXT_EPOCH, _END = "driver", "next epoch", "end"
 _CLOSING_SECONDS = 30
+
+
+class WorkersFailedError(NoResultError):
+    """A worker raised an error or was lost, and its group has ended."""
+
+
+class _Reply(NamedTuple):
+    attempt: str
+    outcome: Progress | DivergedError | None  # None announces new workers
+    seconds: float = 0
 
 
 @ray.remote(num_cpus=0)
 class _Mailbox:
     def __init__(self) -> None:
-        self.queues: dict[int, asyncio.Queue] = defaultdict(asyncio.Queue)
+        self.queues: dict[Hashable, asyncio.Queue] = defaultdict(asyncio.Queue)
+        self.closed = False
 
-    async def put(self, receivers: list[int], message: Any) -> None:
+    async def put(self, receivers: list[Hashable], message: Any) -> None:
         for receiver in receivers:
             self.queues[receiver].put_nowait(message)
 
-    async def take(self, receiver: int) -> Any:
-        return await self.queues[receiver].get()
+    async def take(self, receiver: Hashable) -> Any:
+        return _END if self.closed else await self.queues[receiver].get()
+
+    async def close(self) -> None:
+        """Ends the workers of every attempt, even those that are yet to start."""
+        self.closed = True
+        await self.put(list(self.queues), _END)
+
+
+class _GpuBackend(_TorchBackend):
+    """Checks the GPUs before NCCL starts, whose own errors do not give the cause."""
+
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        worker_group.execute(require_gpu)
+        super().on_start(worker_group, backend_config)
+
+
+class _GpuConfig(TorchConfig):
+    @property
+    def backend_cls(self) -> type[_GpuBackend]:
+        return _GpuBackend
 
 
 def _work(config: dict[str, Any]) -> None:
     mailbox, context, shard = config["mailbox"], ray.train.get_context(), cache(own_shard)
     team = Team(get_device(), context.get_world_rank(), context.get_world_size())
-    while (order := ray.get(mailbox.take.remote(team.rank))) != _END:
+    dist.broadcast_object_list(attempts := [uuid.uuid4().hex], device=team.device)
+    reply = _Reply(attempts[0], None)
+    while True:
+        if team.rank == 0:
+            ray.get(mailbox.put.remote([_DRIVER], reply))
+        if (order := ray.get(mailbox.take.remote((reply.attempt, team.rank)))) == _END:
+            return
+        started = time.perf_counter()
         if order != _NEXT_EPOCH:
             job, fingerprint, recovery = order
             epochs = fit(job, ray.get(config["corpora"][fingerprint]), team, shard(fingerprint), recovery)
@@ -51,55 +98,80 @@ def _work(config: dict[str, Any]) -> None:
             outcome: Progress | DivergedError = next(epochs)
         except DivergedError as error:
             outcome = error
-        if team.rank == 0:
-            mailbox.put.remote([_DRIVER], {"outcome": outcome})
+        reply = _Reply(reply.attempt, outcome, time.perf_counter() - started)
 
 
 class WorkerGroup:
     def __init__(self, shared: Shared, capacity: Capacity) -> None:
-        self.mailbox = _Mailbox.remote()  # type: ignore[attr-defined]
-        self.ranks = list(range(capacity.workers))
+        # On this node, so that it is not lost with a worker's.
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        self.mailbox = _Mailbox.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
+        self.size, self.attempt = capacity.workers, ""
+        self.busy_seconds = 0.0  # without the waits for nodes and for workers to start
         self.ended: Future[None] = Future()
         self.thread = Thread(target=self._serve, args=(shared, capacity), daemon=True)
         self.thread.start()
 
     def _serve(self, shared: Shared, capacity: Capacity) -> None:
         try:
-            with TemporaryDirectory() as unused:
-                TorchTrainer(
-                    _work,
-                    train_loop_config={"mailbox": self.mailbox, "corpora": shared.corpora},
-                    scaling_config=ray.train.ScalingConfig(
-                        num_workers=capacity.workers,
-                        use_gpu=capacity.gpus > 0,
-                        resources_per_worker={"CPU": 1, "GPU": capacity.gpus},
-                    ),
-                    datasets=dict(shared.rows),
-                    dataset_config=BlockForEachRank(),
-                    run_config=ray.train.RunConfig(name="workers", storage_path=unused),
-                ).fit()
+            TorchTrainer(
+                _work,
+                train_loop_config={"mailbox": self.mailbox, "corpora": shared.corpora},
+                torch_config=_GpuConfig() if capacity.gpus else None,
+                scaling_config=ray.train.ScalingConfig(
+                    num_workers=capacity.workers,
+                    use_gpu=capacity.gpus > 0,
+                    resources_per_worker={"CPU": 1, "GPU": capacity.gpus},
+                ),
+                datasets=dict(shared.rows),
+                dataset_config=BlockForEachRank(),
+                # Train needs a folder, though the checkpoints are ours.
+                run_config=ray.train.RunConfig(storage_path=_get_ray_train_session_dir()),
+            ).fit()
         except Exception as error:
-            self.ended.set_exception(error)
+            self.ended.set_exception(_plain(error))
 
     def fit(self, job: Job, fingerprint: str, recovery: Recovery | None = None) -> Iterator[Progress]:
-        """As `training.loop.fit`, on all the workers."""
-        progress = self._order((job, fingerprint, recovery))
-        yield progress
-        while not progress.last:
-            progress = self._order(_NEXT_EPOCH)
-            yield progress
+        """As `training.loop.fit`, on all the workers. After a drain, it repeats the epochs that were lost."""
+        recovery = recovery or Recovery()
+        self._send((job, fingerprint, recovery))
+        while True:
+            reply = self._receive()
+            if reply.outcome is None:
+                self.attempt = reply.attempt
+                self._send((job, fingerprint, recovery))
+            elif reply.attempt == self.attempt:
+                self.busy_seconds += reply.seconds
+                if isinstance(reply.outcome, DivergedError):
+                    raise reply.outcome
+                yield reply.outcome
+                if reply.outcome.last:
+                    return
+                recovery = recovery._replace(checkpoint=reply.outcome.checkpoint or recovery.checkpoint)
+                self._send(_NEXT_EPOCH)
 
-    def _order(self, order: Any) -> Progress:
-        self.mailbox.put.remote(self.ranks, order)
-        answer = self.mailbox.take.remote(_DRIVER)
-        while not ray.wait([answer], timeout=0.5)[0]:
+    def _send(self, order: Any) -> None:
+        if self.attempt:
+            self.mailbox.put.remote([(self.attempt, rank) for rank in range(self.size)], order)
+
+    def _receive(self) -> _Reply:
+        reply = self.mailbox.take.remote(_DRIVER)
+        while not ray.wait([reply], timeout=0.5)[0]:
             if self.ended.done():
                 self.ended.result()
-        outcome = ray.get(answer)["outcome"]
-        if isinstance(outcome, DivergedError):
-            raise outcome
-        return outcome
+        return ray.get(reply)
 
     def close(self) -> None:
-        self.mailbox.put.remote(self.ranks, _END)
-        self.thread.join(_CLOSING_SECONDS)
+        self.mailbox.close.remote()
+        if self.attempt:  # else the workers may be waiting for nodes that never come
+            self.thread.join(_CLOSING_SECONDS)
+
+
+def _plain(error: Exception) -> NoResultError:
+    """A worker's own error, out of Ray Train's report of it."""
+    failures = getattr(error, "worker_failures", {}).values() or [getattr(error, "controller_failure", error)]
+    cause = next(iter(failures))
+    cause = getattr(cause, "cause", cause)
+    if isinstance(cause, GpuError):
+        return cause
+    return WorkersFailedError(f"A DDP worker failed: {str(cause).strip().splitlines()[-1]}")

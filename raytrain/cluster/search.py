@@ -1,25 +1,29 @@
 """One Tuner for the whole sweep, with each trial routed to its own study's sampler and ASHA."""
 
 import os
-from collections.abc import Callable
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler, FIFOScheduler
+from ray.tune.logger import TBXLoggerCallback
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.sharding import Shared
 from raytrain.cluster.trial import TrialActor, resources
 from raytrain.data.corpus import Corpus
-from raytrain.messages import say
+from raytrain.messages import InputError, NoResultError, say
 from raytrain.reporting.board import Board
 from raytrain.runs.config import Asha
 from raytrain.runs.plan import Study
+from raytrain.runs.pruning import should_stop
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
+from raytrain.storage import Place, temporary_folder, write
 from raytrain.training.checkpoints import EPOCHS
 
 RETRIES = 5  # for each trial, after a lost process or node
@@ -27,7 +31,9 @@ _TUNE_SWITCHES = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new reporter prints to standard output even when told to be silent
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the records are always current, so there is nothing to save first
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a diverged trial reports no metric
-    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "3600",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # each snapshot copies every log, and none is ever restored
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000000",  # `waiting` says it, with the cause
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S_AUTOSCALER": "1000000000",
 }
 
 
@@ -63,35 +69,30 @@ class StudySearcher(_Unsaved, Searcher):
 
 
 class StudyScheduler(_Unsaved, FIFOScheduler):
-    """An ASHA for each study, which knows the trials of earlier invocations too."""
+    """Judges each trial against the others of its own study."""
 
     def __init__(self, run: Run, asha: Asha) -> None:
         super().__init__()
-        self.schedulers = {}
-        for study in run.studies:
-            most = max(study.settings.epochs, asha.grace_epochs)
-            self.schedulers[study.key] = ASHAScheduler(
-                "epoch", "best_valid_mse", "min", most, asha.grace_epochs, asha.reduction
-            )
-            for trial in run.finished(study):
-                self._replay(study, trial)
-
-    def _replay(self, study: Study, trial: Trial) -> None:
-        past = SimpleNamespace(trial_id=f"recorded {trial.number}", config={"study": study.key})
-        self.on_trial_add(None, past)
-        for epoch in range(1, len(trial.epochs) + 1):
-            best = min(e.valid_mse for e in trial.epochs[:epoch])
-            self.on_trial_result(None, past, {"epoch": epoch, "best_valid_mse": best})
-
-    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
-        self.schedulers[trial.config["study"]].on_trial_add(tune_controller, trial)
+        self.run, self.asha = run, asha
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
-        return self.schedulers[trial.config["study"]].on_trial_result(tune_controller, trial, result)
+        trials, epochs = self.run.trials[trial.config["study"]], EPOCHS.validate_json(result["epochs"])
+        stop = should_stop(self.asha, trials[trial.config["number"]], epochs, trials.values())
+        return self.STOP if stop else self.CONTINUE
 
-    def on_trial_complete(self, tune_controller: Any, trial: Any, result: dict) -> None:
-        # Tune does not ask about a trial's last epoch, which may be a rung that later trials must beat.
-        self.schedulers[trial.config["study"]].on_trial_complete(tune_controller, trial, result)
+
+class TensorBoardLogs(_Unsaved, TBXLoggerCallback):
+    """Tune writes to a local folder. Each trial's events go to the run once, when the trial ends."""
+
+    def __init__(self, folder: Place) -> None:
+        super().__init__()
+        self.folder = folder
+
+    def log_trial_end(self, trial: Any, failed: bool = False) -> None:
+        super().log_trial_end(trial, failed)
+        for file in Path(trial.local_path).glob("events.*"):
+            with suppress(InputError):  # Tune would fail the trial; the next record reports the fault
+                write(self.folder / _trial_name(trial) / file.name, file.read_bytes())
 
 
 class Recorder(_Unsaved, tune.Callback):
@@ -100,11 +101,18 @@ class Recorder(_Unsaved, tune.Callback):
         self.studies = {study.key: study for study in run.studies}
 
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
+        record = self._record(trial)
         status = "stopped" if result["done"] and result["status"] == "running" else result["status"]
-        changes = {"status": status, "error": result.get("error")}
-        changes["seconds"] = self._record(trial).seconds + result["time_this_iter_s"]
-        if "epochs" in result:
+        changes = {
+            "status": status,
+            "error": result.get("error"),
+            "seconds": record.seconds + result["seconds"],
+        }
+        # While a trial repeats the epochs since its checkpoint, its record keeps them for ASHA.
+        if "epochs" in result and (result["done"] or result["epoch"] >= len(record.epochs)):
             changes["epochs"] = EPOCHS.validate_json(result["epochs"])
+        if result.get("ends_sweep"):  # such a worker would fail every trial that it is given
+            raise NoResultError(result["error"])
         self._change(trial, changes)
 
     def on_trial_recover(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
@@ -124,11 +132,21 @@ class Recorder(_Unsaved, tune.Callback):
 
 
 def _cause(trial: Any) -> str:
-    return str(trial.get_error() or "its process died").strip().splitlines()[-1][:300]
+    log = Path(trial.error_file).read_text() if trial.error_file else "its process died"
+    return log.strip().splitlines()[-1][:300]
 
 
 def _trial_name(trial: Any) -> str:
     return f"{trial.config['study']}/{trial.config['number']}".replace("/", "-")
+
+
+@contextmanager
+def _unwrapped() -> Iterator[None]:
+    """Tune wraps an error of one of our callbacks, such as a full disk's, in a traceback of its own."""
+    try:
+        yield
+    except tune.TuneError as error:
+        raise error.__context__ or error from None
 
 
 def search(
@@ -139,7 +157,12 @@ def search(
     actor = tune.with_parameters(
         TrialActor, shared=Shared.of(corpora.values(), capacity.workers), capacity=capacity
     )
-    with Board(run) as board, patch.dict(os.environ, _TUNE_SWITCHES):
+    with (
+        temporary_folder() as scratch,
+        Board(run) as board,
+        patch.dict(os.environ, _TUNE_SWITCHES),
+        _unwrapped(),
+    ):
         tune.Tuner(
             tune.with_resources(actor, resources(capacity)),
             param_space={"checkpoint_seconds": checkpoint_seconds},
@@ -155,10 +178,10 @@ def search(
             ),
             run_config=tune.RunConfig(
                 name="tune",
-                storage_path=str(run.folder),
+                storage_path=str(scratch),
                 verbose=0,
                 failure_config=tune.FailureConfig(max_failures=RETRIES),
-                callbacks=[Recorder(run, board.update)],
+                callbacks=[Recorder(run, board.update), TensorBoardLogs(run.folder / "tune")],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()

@@ -8,13 +8,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, services
+from ray._private import ray_constants, services, utils
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+from raytrain.cluster.waiting import reporting_waits
+from raytrain.storage import temporary_folder
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 # For the embedded Ray alone: on a real cluster these would keep the nodes from finding each other.
@@ -29,7 +31,8 @@ _EMBEDDED = {
 
 def has_cluster() -> bool:
     """A submitted job gets its cluster's address; an http one is only where the shell submits jobs to."""
-    return ray.is_initialized() or not os.environ.get("RAY_ADDRESS", "http").startswith("http")
+    address = os.environ.get("RAY_ADDRESS", "").strip()
+    return ray.is_initialized() or not (address in ("", "local") or address.startswith("http"))
 
 
 @contextmanager
@@ -37,8 +40,9 @@ def joined() -> Iterator[None]:
     """Connects to the job's cluster, if there is one."""
     with ExitStack() as stack:
         if has_cluster() and not ray.is_initialized():
-            ray.init(logging_level=logging.WARNING, log_to_driver=False)
-            stack.callback(ray.shutdown)
+            stack.enter_context(_connected(logging_level=logging.WARNING))
+        if ray.is_initialized():
+            stack.enter_context(reporting_waits())
         yield
 
 
@@ -51,30 +55,35 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    with private():
-        ray.init(
-            "local",
-            include_dashboard=dashboard,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            **resources,
-        )
-        try:
-            yield
-        finally:
-            ray.shutdown()
+    options = {"address": "local", "include_dashboard": dashboard, "logging_level": logging.ERROR}
+    with private(), _connected(**options, **resources):
+        yield
+
+
+@contextmanager
+def _connected(**options: Any) -> Iterator[None]:
+    """Ray's own SIGTERM handlers would print a crash report, and end the process before it has tidied up."""
+    try:
+        with (
+            patch.object(utils, "set_sigterm_handler"),
+            patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        ):
+            ray.init(log_to_driver=False, **options)
+        yield
+    finally:
+        ray.shutdown()
 
 
 @contextmanager
 def private(token: str | None = None) -> Iterator[None]:
     """A Ray started inside this stays on loopback. Without a `token`, it gets one of its own."""
     with (
-        TemporaryDirectory() as home,
+        temporary_folder() as home,
         patch.dict(os.environ, _EMBEDDED),
         _token(token or secrets.token_hex(32)),
     ):
         os.environ.pop("RAY_ADDRESS", None)
-        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(Path(home)):
+        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(home):
             yield
 
 

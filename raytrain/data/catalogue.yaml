@@ -1,4 +1,4 @@
-# What can be named in place of a file. A download is checked by its number of lines.
+# What can be named in place of a file. A download must pass its archive's checksum, and have its `lines`.
 data:
   Amazon_Instant_Video:
     url: https://snap.stanford.edu/data/amazon/productGraph/categoryFiles/reviews_Amazon_Instant_Video_5.json.gz
@@ -34,16 +34,12 @@ word_vectors:
   glove.6B.50d:
     url: https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip
     member: glove.6B.50d.txt
-    lines: 400000
   glove.6B.100d:
     url: https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip
     member: glove.6B.100d.txt
-    lines: 400000
   glove.6B.200d:
     url: https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip
     member: glove.6B.200d.txt
-    lines: 400000
   glove.6B.300d:
     url: https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip
     member: glove.6B.300d.txt
-    lines: 400000

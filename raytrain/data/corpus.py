@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 from scipy import sparse
 
 from raytrain.settings import CorpusSettings
-from raytrain.storage import read_manifest, write_manifest
+from raytrain.storage import naming_damage, read_manifest, write_manifest
 
 SPLITS = ("train", "valid", "test")
 _NAMES = ("users", "items", "words")
@@ -145,13 +145,22 @@ class Corpus:
         (folder / "arrays.safetensors").write_bytes(save(arrays | vectors))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        facts = Facts.model_validate(read_manifest(folder / "corpus.json"))
-        tables = {name: pq.ParquetFile(folder / f"{name}.parquet").read() for name in (*SPLITS, *_NAMES)}
-        train, valid, test = (Rows(*(tables[split][c].to_numpy() for c in Rows._fields)) for split in SPLITS)
-        users, items, words = (tables[name][name].combine_chunks() for name in _NAMES)
-        arrays = load_file(folder / "arrays.safetensors")
-        vectors = arrays.pop("vectors", None)
-        text, written = Text(**arrays) if arrays else None, folder / "wording.parquet"
-        wording = pq.ParquetFile(written).read()["wording"] if written.exists() else None
+    def load(cls, folder: Path, fix: str = "Restore it from a copy.") -> Self:
+        """`fix` is the advice for a damaged file."""
+
+        def columns(name: str, *names: str) -> list[pa.ChunkedArray]:
+            with naming_damage(file := folder / f"{name}.parquet", fix):
+                table = pq.ParquetFile(file).read()
+                return [table[column] for column in names or [name]]
+
+        with naming_damage(file := folder / "corpus.json", fix):
+            facts = Facts.model_validate(read_manifest(file))
+        train, valid, test = (
+            Rows(*(c.to_numpy() for c in columns(split, *Rows._fields))) for split in SPLITS
+        )
+        users, items, words = (columns(name)[0].combine_chunks() for name in _NAMES)
+        with naming_damage(file := folder / "arrays.safetensors", fix):
+            arrays = load_file(file)
+            vectors, text = arrays.pop("vectors", None), Text(**arrays) if arrays else None
+        wording = columns("wording")[0] if (folder / "wording.parquet").exists() else None
         return cls(facts, train, valid, test, users, items, words, text, wording, vectors)

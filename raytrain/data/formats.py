@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import pandas as pd
@@ -15,6 +14,7 @@ import pandas as pd
 from raytrain.data.lines import UNREADABLE, open_lines
 from raytrain.data.sources import file_format, shards_among
 from raytrain.messages import InputError
+from raytrain.storage.disks import is_disk_full, temporary_folder
 
 MAX_LINE_BYTES = 16 * 2**20
 MAX_PACKING = 500  # how many times smaller an archive may be than its content; text packs about 4 to 1
@@ -25,6 +25,8 @@ def naming_faults(name: str) -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, UnicodeError, LookupError, ValueError, *UNREADABLE) as error:
+        if is_disk_full(error):
+            raise
         cause = " ".join(str(error).split("\n\n")[0].split())
         cause = re.sub(r' in file "[^"]*"', "", cause)  # DuckDB names the decoded copy
         cause = cause if len(cause) < 400 else f"{cause[:150]} ... {cause[-200:]}"
@@ -35,14 +37,14 @@ def naming_faults(name: str) -> Iterator[None]:
 
 def parts(file: Path, encoding: str | None, note: Callable[[str], None]) -> Iterator[tuple[str, Path]]:
     """The file, or each one in an archive: its name for messages, and its JSON, CSV or Parquet in UTF-8."""
-    with TemporaryDirectory() as folder, naming_faults(str(file)):
-        for name, part in _unpacked(file, Path(folder), note):
+    with temporary_folder() as folder, naming_faults(str(file)):
+        for name, part in _unpacked(file, folder, note):
             if not part.stat().st_size:
                 raise InputError(f"{name} is empty.")
             if file_format(part) == "xlsx":
-                yield name, _first_sheet(part, Path(folder), note)
+                yield name, _first_sheet(part, folder, note)
             else:
-                yield name, _as_utf8(name, part, encoding, Path(folder))
+                yield name, _as_utf8(name, part, encoding, folder)
 
 
 def _unpacked(file: Path, folder: Path, note: Callable[[str], None]) -> Iterator[tuple[str, Path]]:

@@ -1,14 +1,15 @@
 """What `--data` can name: a catalogue entry, a file, a folder of shards or a generated corpus."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from raytrain.data.catalogue import catalogue, fetch
+from raytrain.data.catalogue import catalogue
+from raytrain.data.downloads import Downloads
 from raytrain.messages import InputError, counted, say, unknown
-from raytrain.storage import Place, local_copy, place
+from raytrain.storage import Place, cache_folder, is_manifest, local_copy, place
 from raytrain.storage.s3 import S3Path
 
 FORMATS = {
@@ -33,10 +34,20 @@ class Source:
     kind: Literal["catalogue", "file", "generated"]
     address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED
 
-    def files(self) -> list[Path]:
+    def files(self, downloads: Downloads) -> list[Path]:
         if self.kind == "catalogue":
-            return [fetch(catalogue().data[self.address])]
-        return data_files(place(self.address)) if self.kind == "file" else []
+            return [downloads.file(catalogue().data[self.address])]
+        return data_files(self.address) if self.kind == "file" else []
+
+
+@dataclass(frozen=True)
+class Shards(Source):
+    """Several sources, read as one data set."""
+
+    shards: tuple[Source, ...]
+
+    def files(self, downloads: Downloads) -> list[Path]:
+        return list(dict.fromkeys(file for shard in self.shards for file in shard.files(downloads)))
 
 
 def file_format(path: Place) -> str | None:
@@ -54,17 +65,22 @@ def shards_among(whole: str, paths: Iterable[str], note: Callable[[str], None]) 
     return shards
 
 
-def data_files(path: Place) -> list[Path]:
-    """The file itself, or the shards in a folder, on this machine's disk."""
-    return [local_copy(file) for file in _listed(path, say)]
+def data_files(*paths: str | Place) -> list[Path]:
+    """Each file itself, or the shards in each folder, on this machine's disk."""
+    return list(dict.fromkeys(local_copy(file) for path in paths for file in _listed(place(path), say)))
 
 
 def _listed(path: Place, note: Callable[[str], None]) -> list[Place]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     if path.is_dir():
-        files = path.contents() if isinstance(path, S3Path) else filter(_is_leaf, path.rglob("*"))
-        names = (str(file).removeprefix(f"{path}/") for file in files)
+        files: list[Place] = list(
+            path.contents() if isinstance(path, S3Path) else filter(_is_leaf, path.rglob("*"))
+        )
+        # A run, a model or the cache may lie inside the folder of the data that it was made from.
+        ours = {cache_folder(), *(file.parent for file in files if is_manifest(file))}
+        inside = tuple(f"{folder}/" for folder in ours if str(folder).startswith(f"{path}/"))
+        names = (str(file).removeprefix(f"{path}/") for file in files if not str(file).startswith(inside))
         return [path / name for name in shards_among(str(path), names, note)]
     if not file_format(path):
         raise _unsupported(str(path))
@@ -107,3 +123,14 @@ def find_sources(data: Iterable[str | Path]) -> list[Source]:
             name = f"{source.name}-{copies}"
         found[name.lower()] = replace(source, name=name)
     return list(found.values())
+
+
+def find_shards(data: Sequence[str | Path]) -> Source:
+    """All of `data` as one data set."""
+    first, *others = shards = find_sources(data)
+    if not others:
+        return first
+    if any(shard.kind == "generated" for shard in shards):
+        raise InputError("Generated reviews cannot be joined to other data. Give --data once.")
+    address = " ".join(sorted(shard.address for shard in shards))
+    return Shards(f"{first.name}-and-{len(others)}-more", "file", address, tuple(shards))

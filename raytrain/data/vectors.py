@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raytrain.data.catalogue import catalogue, fetch
+from raytrain.data.catalogue import catalogue
+from raytrain.data.downloads import Downloads
 from raytrain.data.lines import UNREADABLE, open_lines
 from raytrain.messages import InputError, unknown
 from raytrain.storage import file_digest, local_copy, place
@@ -14,8 +15,7 @@ from raytrain.storage import file_digest, local_copy, place
 @dataclass(frozen=True)
 class VectorFile:
     path: Path
-    member: str | None
-    fingerprint: str
+    member: str | None = None
 
     def read(self, vocabulary: list[str]) -> np.ndarray:
         """A row for each word: its vector, or zeros where the file has none."""
@@ -39,13 +39,20 @@ class VectorFile:
         return vectors
 
 
-def find_vectors(name: str) -> VectorFile:
-    releases = catalogue().word_vectors
-    if entry := releases.get(name):
-        # A release never changes, and is too large to hash on every run.
-        return VectorFile(fetch(entry), entry.member, f"{entry.url} {entry.member}")
+def vectors_fingerprint(name: str) -> str:
+    """A release never changes, so a cached corpus needs neither its download nor its hash."""
+    entry = catalogue().word_vectors.get(name)
+    return f"{entry.url} {entry.member}" if entry else file_digest(_own_file(name))
+
+
+def find_vectors(name: str, downloads: Downloads) -> VectorFile:
+    entry = catalogue().word_vectors.get(name)
+    return VectorFile(*downloads.member(entry)) if entry else VectorFile(_own_file(name))
+
+
+def _own_file(name: str) -> Path:
     path = place(name)
     if not path.is_file():
+        releases = catalogue().word_vectors
         raise InputError(f"word_vectors: {name} is not a file: {unknown('release', name, releases)}")
-    local = local_copy(path)
-    return VectorFile(local, None, file_digest(local))
+    return local_copy(path)

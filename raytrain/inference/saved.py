@@ -15,16 +15,24 @@ from raytrain.data.sources import data_files
 from raytrain.inference.explanations import Explanation, explanation
 from raytrain.inference.predictions import predictions
 from raytrain.inference.recommendations import Recommender
-from raytrain.messages import say
+from raytrain.messages import InputError, say
 from raytrain.models import model_class
 from raytrain.models.base import AttentiveModel, Model, TextModel
 from raytrain.settings import Reading, Settings
-from raytrain.storage import Place, local_copy, place, read_manifest, staged, undamaged, write_manifest
+from raytrain.storage import Place, local_copy, naming_damage, place, read_manifest, staged, write_manifest
 from raytrain.training.checkpoints import serialise
 from raytrain.training.job import Job
 from raytrain.training.scoring import Trained
 
-MANIFEST = "model.json"
+MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+METRICS, TEST_PREDICTIONS = "metrics.json", "test_predictions.parquet"
+CONTENTS = (
+    WEIGHTS,
+    METRICS,
+    TEST_PREDICTIONS,
+    "corpus",
+    MANIFEST,
+)  # anything else in the folder is the user's
 REFIT_NOTE = "These weights were retrained on all rows. The metrics are from before that."
 
 
@@ -41,14 +49,14 @@ class SavedModel:
     network: Model
 
     def with_reviews(
-        self, reviews: pd.DataFrame | str | Place, reading: Reading | None = None
+        self, reviews: pd.DataFrame | str | Place | list[str], reading: Reading | None = None
     ) -> "SavedModel":
-        """The same weights, with more reviews in the histories: a table, or a file of any supported kind."""
+        """The same weights, with more reviews in the histories: a table, or files of any supported kind."""
         reading = reading or Reading()
         if isinstance(reviews, pd.DataFrame):
             table = read_frame(reviews, reading)
         else:
-            table = read_reviews(data_files(place(reviews)), reading)
+            table = read_reviews(data_files(*(reviews if isinstance(reviews, list) else [reviews])), reading)
         if not self.network.reads_histories:
             say(f"{self.name} reads no histories, so new reviews change none of its predictions.")
         corpus = extended(self.corpus, table)
@@ -93,9 +101,9 @@ def save(
         metrics = {"refit": REFIT_NOTE} | metrics
     with staged(folder) as partial:
         write_manifest(partial / MANIFEST, manifest)
-        (partial / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
-        pq.write_table(scored.test_table(), partial / "test_predictions.parquet")
-        (partial / "weights.safetensors").write_bytes(weights)
+        (partial / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
+        pq.write_table(scored.test_table(), partial / TEST_PREDICTIONS)
+        (partial / WEIGHTS).write_bytes(weights)
         corpus.keeping(*_parts_read_by(job)).save(partial / "corpus")
 
 
@@ -103,11 +111,21 @@ def load(path: str | Place) -> SavedModel:
     """Opens a model folder written by `train` or `sweep`."""
     folder = place(path)
     manifest, local = read_manifest(folder / MANIFEST), local_copy(folder)
-    with undamaged(folder, "Copy the whole model folder again."):
+    fix = "Copy the whole model folder again."
+    with naming_damage(folder / MANIFEST, fix):
+        dataset = manifest["dataset"]
         job = Job(manifest["model"], Settings.check(manifest["settings"], f"{folder / MANIFEST}: "))
-        corpus = Corpus.load(local / "corpus")
-        if missing := [part for part in _parts_read_by(job) if getattr(corpus, part) is None]:
-            raise ValueError(f"its corpus has no {missing[0]}")
-        network = job.restore(corpus, (local / "weights.safetensors").read_bytes())
-        metrics = json.loads((local / "metrics.json").read_bytes())
-        return SavedModel(folder, manifest["dataset"], job.model, job.settings, metrics, corpus, network)
+    corpus = Corpus.load(local / "corpus", fix)
+    if missing := [part for part in _parts_read_by(job) if getattr(corpus, part) is None]:
+        raise InputError(f"{folder / 'corpus'} is damaged (it has no {missing[0]}). {fix}")
+    with naming_damage(folder / WEIGHTS, fix):
+        network = job.restore(corpus, (local / WEIGHTS).read_bytes())
+    return SavedModel(folder, dataset, job.model, job.settings, read_metrics(folder, fix), corpus, network)
+
+
+def read_metrics(folder: Place, fix: str) -> dict[str, Any]:
+    with naming_damage(folder / METRICS, fix):
+        metrics = json.loads((folder / METRICS).read_bytes())
+        if missing := {"valid_mse", "test_mse"}.difference(metrics):
+            raise ValueError(f"it has no {min(missing)}")
+        return metrics

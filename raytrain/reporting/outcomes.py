@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from raytrain.inference.saved import TEST_PREDICTIONS
 from raytrain.models import BASELINE
 from raytrain.reporting.document import Gap
 from raytrain.reporting.tables import results_table
 from raytrain.runs.manifest import CorpusSummary, Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run, Trial
-from raytrain.storage import Place
+from raytrain.storage import Place, naming_damage
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,11 @@ class Outcome:
 
     def test_rows(self, *columns: str) -> pd.DataFrame | None:
         """These columns of its test predictions, and `squared`: each row's squared error."""
-        path = self.folder / "test_predictions.parquet"
+        path = self.folder / TEST_PREDICTIONS
         if self.test_mse is None or not path.exists():
             return None
-        rows = pd.read_parquet(io.BytesIO(path.read_bytes()), columns=[*columns, "rating", "prediction"])
+        with naming_damage(path, "Run the sweep's command again, to write it anew."):
+            rows = pd.read_parquet(io.BytesIO(path.read_bytes()), columns=[*columns, "rating", "prediction"])
         return rows[list(columns)].assign(squared=(rows.prediction - rows.rating) ** 2)
 
 

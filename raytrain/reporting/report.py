@@ -6,6 +6,7 @@ from raytrain.messages import counted
 from raytrain.reporting.document import Report, Section
 from raytrain.reporting.outcomes import Group, groups
 from raytrain.reporting.sections import answer, corpora, curves, experiments, scores, search, times
+from raytrain.reporting.tables import REFIT_NOTE
 from raytrain.runs.manifest import Manifest
 from raytrain.runs.records import Run
 
@@ -47,6 +48,8 @@ def _warnings(found: list[Group]) -> list[str]:
         warnings.append(
             "Data sets marked as generated are made up. Their scores say nothing of real reviews."
         )
+    if any(outcome.result["refit"] for outcome in outcomes):
+        warnings.append(REFIT_NOTE)
     if missing := sum(outcome.test_mse is None for outcome in outcomes):
         done, planned = sum(len(o.trials) for o in outcomes), sum(o.study.trials for o in outcomes)
         warnings.append(

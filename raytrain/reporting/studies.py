@@ -4,8 +4,6 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import optuna
@@ -29,19 +27,16 @@ def in_memory(run: Run) -> InMemoryStorage:
 
 
 def as_sqlite(run: Run) -> bytes:
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "studies.db"
-        # The file is thrown away if anything fails, so no write need wait for the disk.
-        with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA synchronous = OFF")
-            storage = RDBStorage(f"sqlite:///{path}", engine_kwargs={"creator": lambda: database})
-            ids = [_create(storage, study) for study in run.studies]
-            for study_id, study in zip(ids, run.studies, strict=True):
-                for number, trial in enumerate(_trials(run, study)):
-                    _add(database, study_id, number, trial)
-            database.commit()
-            storage.engine.dispose()
-        return path.read_bytes()
+    with closing(sqlite3.connect(":memory:")) as database:
+        storage = RDBStorage("sqlite://", engine_kwargs={"creator": lambda: database})
+        ids = [_create(storage, study) for study in run.studies]
+        for study_id, study in zip(ids, run.studies, strict=True):
+            for number, trial in enumerate(_trials(run, study)):
+                _add(database, study_id, number, trial)
+        database.commit()
+        content = database.serialize()
+        storage.engine.dispose()
+        return content
 
 
 def _create(storage: BaseStorage, study: Study) -> int:

@@ -14,7 +14,9 @@ RESULT_COLUMNS = (
     "dataset", "model", "variant", "valid_mse", "test_mse", "test_mae", "trials",
     "vs_bias", "vs_bias_low", "vs_bias_high", "repeats", "repeat_mse", "repeat_mse_std", "repeat_mae",
     "repeat_mae_std", "test_mae_median", "best_trial", "best_epoch", "seconds", "generated", "error",
+    "refit",
 )  # fmt: skip
+REFIT_NOTE = "The saved models were refitted on all rows. The figures are from before that."
 
 
 def _names(study: Study) -> dict[str, Any]:
@@ -53,7 +55,7 @@ def results_table(manifest: Manifest, run: Run) -> pd.DataFrame:
         else:
             failure = trials[-1].error if len(trials) >= study.trials and not best else None
             row["error"] = manifest.broken.get(study.key) or failure or "the sweep has not finished"
-        rows.append(row)
+        rows.append(row | {"refit": "refit" in (metrics or {})})
     searched = dict.fromkeys(key for study in run.studies for key in study.space)
     return pd.DataFrame(rows, columns=[*RESULT_COLUMNS, *searched]).convert_dtypes()
 

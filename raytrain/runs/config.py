@@ -3,33 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Field
 
-from raytrain.messages import InputError
+from raytrain.messages import InputError, unknown
 from raytrain.models import check_name
 from raytrain.runs.files import read_config
+from raytrain.runs.spaces import Dimension, Range, Space, setting_type
 from raytrain.settings import Checked, CorpusSettings, Reading, Settings
 
-
-class Range(Checked):
-    low: float
-    high: float
-    log: bool = False
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.low > self.high or (self.log and self.low <= 0):
-            raise ValueError("low must not exceed high, and must be above 0 on a log scale")
-        return self
-
-
-Dimension = Annotated[
-    Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("choices")],
-    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "choices"),
-]
-Space = dict[str, Dimension]
 # It becomes part of a folder's name.
 Label = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
 # The values of the setting that the axis is named after, or named groups of settings.
@@ -74,7 +57,9 @@ VARIABLES = (
 
 def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
     """Merges and checks a command's config. A flag that is None, False or empty was not given."""
-    values = read_config("default") | (read_config(file) if file else {})
+    own = read_config(file) if file else {}
+    # The shipped spaces of single models would override the file's own space.
+    values = read_config("default") | ({"model_search": {}} | own if "search" in own else own)
     where = f"{file}: " if file else ""
     from_file = Config.check(values, where)
     _check_names(from_file, where)
@@ -132,9 +117,15 @@ def _check_names(config: Config, where: str) -> None:
     spaces = {"search": config.search} | {f"model_search.{m}": s for m, s in config.model_search.items()}
     for section, space in spaces.items():
         for key, dimension in space.items():
-            for value in (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension:
-                Settings.check({key: value}, f"{where}{section}: ")
-            if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
-                raise InputError(
-                    f"{where}{section}: {key} cannot differ between trials. Move it to settings."
-                )
+            _check_dimension(key, dimension, f"{where}{section}: ")
+
+
+def _check_dimension(key: str, dimension: Dimension, where: str) -> None:
+    if key not in Settings.model_fields:
+        raise InputError(where + unknown("key", key, Settings.model_fields))
+    if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
+        raise InputError(f"{where}{key} cannot differ between trials. Move it to settings.")
+    if isinstance(dimension, Range) and setting_type(key) not in (int, float):
+        raise InputError(f"{where}{key} is not a number, so it has no range. Give a list of choices.")
+    for value in (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension:
+        Settings.check({key: value}, where)

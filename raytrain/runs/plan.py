@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from raytrain.data.sources import Source, find_sources
 from raytrain.messages import InputError
 from raytrain.models import BASELINE, model_class
-from raytrain.runs.config import Axis, Config, Range, Space
+from raytrain.runs.config import Axis, Config
+from raytrain.runs.spaces import Range, Space, distinct_trials
 from raytrain.settings import Settings
 from raytrain.training.job import Job
 
@@ -69,8 +70,7 @@ def plan(config: Config) -> list[Study]:
         for cell, varied in _cells(config, model):
             fixed = config.model_settings.get(model, {}) | varied | config.settings
             space, settings = _space(config, model, fixed), model_settings(model, fixed)
-            # With nothing to search, every trial would be the same one.
-            trials = config.trials if space else 1
+            trials = int(min(config.trials, distinct_trials(space, settings)))
             studies.append(
                 Study(source=source, model=model, cell=cell, settings=settings, space=space, trials=trials)
             )

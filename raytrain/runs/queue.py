@@ -25,9 +25,8 @@ class TrialQueue:
         number = next(n for n in count() if n not in self.started[study.key])
         self.started[study.key].add(number)
         trials = self.run.trials[study.key]
-        # A trial that was interrupted runs again with the same settings.
-        searched = trials[number].searched if number in trials else propose(study, trials.values(), number)
-        trial = Trial(number=number, searched=searched)
+        # A trial that was interrupted goes on with its record.
+        trial = trials.get(number) or Trial(number=number, searched=propose(study, trials.values(), number))
         self.run.record(study, trial)
         return study, trial
 

@@ -1,14 +1,16 @@
 """The RUN folder. One JSON record for each trial is the truth; tables and resumed searches come from them."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
+import safetensors
 from pydantic import BaseModel, Field
 
+from raytrain.inference.saved import METRICS, read_metrics
+from raytrain.messages import counted, say
 from raytrain.runs.plan import Study
-from raytrain.storage import Place, remove, undamaged, write
+from raytrain.storage import DamagedError, Place, naming_damage, remove, write
 from raytrain.storage.writing import PARTIAL
 from raytrain.training.checkpoints import Epoch
 
@@ -29,6 +31,14 @@ class Trial(BaseModel):
         return min(e.valid_mse for e in self.epochs) if self.status in ("completed", "stopped") else None
 
 
+def trial_folder(run: Place, study: Study) -> Place:
+    return run / "trials" / study.key
+
+
+def model_folder(run: Place, study: Study) -> Place:
+    return run / "models" / study.key
+
+
 class Run:
     def __init__(self, folder: Place, studies: list[Study]) -> None:
         self.folder, self.studies = folder, studies
@@ -37,13 +47,14 @@ class Run:
             self.trials = {study.key: trials for study, trials in zip(studies, found, strict=True)}
 
     def _trial_folder(self, study: Study) -> Place:
-        return self.folder / "trials" / study.key
+        return trial_folder(self.folder, study)
 
     def _read(self, study: Study) -> dict[int, Trial]:
-        paths = self._trial_folder(study).glob("*.json")
-        trials = (Trial.model_validate_json(path.read_bytes()) for path in paths)
-        with undamaged(self._trial_folder(study), "Remove the damaged record to run its trial again."):
-            return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
+        trials = []
+        for path in self._trial_folder(study).glob("*.json"):
+            with naming_damage(path, "Remove it to run its trial again."):
+                trials.append(Trial.model_validate_json(path.read_bytes()))
+        return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
 
     def finished(self, study: Study) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials[study.key].items()) if trial.status != "running"]
@@ -55,23 +66,47 @@ class Run:
     def weights_path(self, study: Study, trial: Trial) -> Place:
         return self._trial_folder(study) / f"{trial.number:04}.best.safetensors"
 
+    def weights(self, study: Study, trial: Trial) -> bytes:
+        with naming_damage(path := self.weights_path(study, trial), "The sweep's command trains it again."):
+            safetensors.deserialize(content := path.read_bytes())
+            return content
+
     def checkpoint_path(self, study: Study, trial: Trial) -> Place:
         return self._trial_folder(study) / f"{trial.number:04}.last.safetensors"
 
     def model_folder(self, study: Study) -> Place:
-        return self.folder / "models" / study.key
+        return model_folder(self.folder, study)
 
     def metrics(self, study: Study) -> dict[str, Any] | None:
         """Those of the study's saved model, unless it has none or a later trial has beaten it."""
-        path, best = self.model_folder(study) / "metrics.json", self.best(study)
-        metrics = json.loads(path.read_bytes()) if best and path.exists() else None
-        return metrics if best and metrics and metrics["valid_mse"] == best.valid_mse else None
+        folder, best = self.model_folder(study), self.best(study)
+        if not (best and (folder / METRICS).exists()):
+            return None
+        metrics = read_metrics(folder, "Run the sweep's command again, to write it anew.")
+        return metrics if metrics["valid_mse"] == best.valid_mse else None
 
     def record(self, study: Study, trial: Trial) -> None:
         self.trials[study.key][trial.number] = trial
         write(self._trial_folder(study) / f"{trial.number:04}.json", trial.model_dump_json(indent=2))
         if trial.status != "running":
             self._drop_unneeded(study)
+
+    def reopen(self) -> None:
+        """Marks the trials to run again: those that failed, and any best one that has lost its weights."""
+        for study in self.studies:
+            if failed := [trial for trial in self.finished(study) if trial.status == "failed"]:
+                say(f"{study.key}: running {counted(len(failed), 'failed trial')} again.")
+            for trial in failed + self._best_without_weights(study):
+                self.record(study, trial.model_copy(update={"status": "running", "error": None}))
+
+    def _best_without_weights(self, study: Study) -> list[Trial]:
+        if best := self.best(study):
+            try:
+                self.weights(study, best)
+            except DamagedError as error:
+                say(str(error))
+                return [best]
+        return []
 
     def tidy(self) -> None:
         """Removes what a killed sweep left behind."""
@@ -83,9 +118,9 @@ class Run:
                         remove(partial)
 
     def _drop_unneeded(self, study: Study) -> None:
-        """Of the finished trials, only the study's best keeps its weights, and none its checkpoint."""
+        """Of the ended trials only the best keeps its weights, and only a failed one its checkpoint."""
         finished, best = self.finished(study), self.best(study)
-        unneeded = {self.checkpoint_path(study, trial) for trial in finished}
+        unneeded = {self.checkpoint_path(study, trial) for trial in finished if trial.status != "failed"}
         unneeded |= {self.weights_path(study, trial) for trial in finished if trial is not best}
         for path in unneeded.intersection(self._trial_folder(study).glob("*.safetensors")):
             path.unlink(missing_ok=True)

@@ -61,4 +61,4 @@ def _refit(run: Run, study: Study, trained: Trained, whole: Corpus) -> Trained |
 def _winner(run: Run, study: Study, corpus: Corpus) -> Trained | None:
     if (best := run.best(study)) is None:
         return None
-    return Trained(study.job(best.searched), corpus, best.epochs, run.weights_path(study, best).read_bytes())
+    return Trained(study.job(best.searched), corpus, best.epochs, run.weights(study, best))

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from raytrain.messages import InputError
+from raytrain.storage.disks import naming_write_errors
 from raytrain.storage.places import LOCAL_CACHE, Place, cache_folder
 from raytrain.storage.s3 import S3Path
 from raytrain.storage.writing import INCOMPLETE, staged, upload
@@ -35,11 +36,18 @@ def cached(name: str, make: Callable[[Path], None], manifest: str | None = None)
         remote = cache / name
         if partial and isinstance(remote, S3Path) and _complete(remote, manifest):
             _download(remote, partial)
+        elif partial and isinstance(remote, S3Path):
+            remote.parent.check_writable()
+            make(partial)
+            upload(partial, remote)
         elif partial:
             make(partial)
-            if isinstance(remote, S3Path):
-                upload(partial, remote)
     return local
+
+
+def is_cached(name: str) -> bool:
+    cache = cache_folder()
+    return (_on_disk(cache) / name).is_file() or (cache / name).is_file()
 
 
 def local_copy(source: Place) -> Path:
@@ -56,20 +64,23 @@ def local_copy(source: Place) -> Path:
 @contextmanager
 def _once(cache: Place, name: str) -> Iterator[tuple[Path, Path | None]]:
     """The local path of `name`, and where to write it if it is missing. Others wait meanwhile."""
-    local = (cache if isinstance(cache, Path) else Path(LOCAL_CACHE).expanduser()) / name
-    try:
+    local = _on_disk(cache) / name
+    if local.exists():  # it is whole, so reading it needs no lock, and the cache may be read-only
+        yield local, None
+        return
+    with naming_write_errors(local.parent, "Set RAYTRAIN_CACHE."):
         local.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(local.with_name(f".{local.name}.lock")).acquire()
-    except OSError as error:
-        raise InputError(
-            f"{local.parent}: cannot be written: {error.strerror}. Set RAYTRAIN_CACHE."
-        ) from None
     with lock:
         if local.exists():
             yield local, None
         else:
             with staged(local) as partial:
                 yield local, partial
+
+
+def _on_disk(cache: Place) -> Path:
+    return cache if isinstance(cache, Path) else Path(LOCAL_CACHE).expanduser()
 
 
 def _complete(remote: S3Path, manifest: str | None) -> bool:

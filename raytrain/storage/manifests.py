@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from safetensors import SafetensorError
+from yaml import YAMLError
 
 from raytrain.messages import InputError
 from raytrain.storage.places import Place
@@ -16,7 +17,12 @@ from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
 
 VERSION = "0.2.0"
 FORMAT = 2  # of corpora, models and runs; every earlier one opens too
+MANIFESTS = ("run.json", "model.json", "corpus.json")
 _OURS = INCOMPLETE + rb'$|"raytrain": "'
+
+
+class DamagedError(InputError):
+    """A stored file is missing or cannot be parsed."""
 
 
 def write_manifest(target: Place, content: dict[str, Any]) -> None:
@@ -45,17 +51,26 @@ def read_manifest(path: Place) -> dict[str, Any]:
 
 
 @contextmanager
-def undamaged(folder: Place, fix: str) -> Iterator[None]:
-    """Around the reading of a stored folder."""
+def naming_damage(file: Place, fix: str) -> Iterator[None]:
+    """Around the reading of a stored file."""
     try:
         yield
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"{folder} is damaged ({' '.join(str(error).split())[:200]}). {fix}") from None
+    except FileNotFoundError:
+        raise DamagedError(f"{file} is missing. {fix}") from None
+    except PermissionError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, YAMLError) as error:
+        raise DamagedError(f"{file} is damaged ({' '.join(str(error).split())[:200]}). {fix}") from None
+
+
+def is_manifest(file: Place) -> bool:
+    """Whether raytrain wrote it: another program's file may have the same name."""
+    return file.name in MANIFESTS and file.is_file() and bool(re.search(_OURS, file.read_bytes()))
 
 
 def check_replaceable(folder: Place, manifest: str) -> None:
     """Refuses a folder that has files and is not an earlier result of the same kind."""
-    if (folder / manifest).is_file() and re.search(_OURS, (folder / manifest).read_bytes()):
+    if is_manifest(folder / manifest):
         return
     entries = folder.contents() if isinstance(folder, S3Path) else folder.glob("*")
     # What a killed command leaves before it has written a manifest.

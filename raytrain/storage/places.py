@@ -1,15 +1,14 @@
 """From what a user names to a path or an S3 URI."""
 
 import os
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from raytrain.messages import InputError, say
+from raytrain.storage.disks import check_writable
 from raytrain.storage.s3 import S3Path
 
 Place = Path | S3Path
 LOCAL_CACHE, RUNS = "~/.cache/raytrain", "~/raytrain-runs"
-_check_once = cache(S3Path.check_writable)
 
 
 def place(name: str | Place) -> Place:
@@ -24,11 +23,17 @@ def place(name: str | Place) -> Place:
     return S3Path(bucket, PurePosixPath(key.strip("/")))
 
 
-def lasting(name: str | Place) -> Place:
-    """A place for output. Ray deletes a job's working copy, so paths inside one are moved out."""
+def output_place(name: str | Place) -> Place:
+    """A place for output, checked before any work is done for it."""
+    target = _outside_working_copy(name)
+    target.check_writable() if isinstance(target, S3Path) else check_writable(target)
+    return target
+
+
+def _outside_working_copy(name: str | Place) -> Place:
+    """Ray deletes a job's working copy, so paths inside one are moved out."""
     target = place(name)
     if isinstance(target, S3Path):
-        _check_once(target)
         return target
     for folder in (target, *target.parents):
         if folder.parent.name == "working_dir_files":
@@ -39,9 +44,9 @@ def lasting(name: str | Place) -> Place:
 
 
 def cache_folder() -> Place:
-    return lasting(os.environ.get("RAYTRAIN_CACHE") or LOCAL_CACHE)
+    return _outside_working_copy(os.environ.get("RAYTRAIN_CACHE") or LOCAL_CACHE)
 
 
 def default_folder(name: str) -> Place:
     """Where a result goes without --out."""
-    return lasting(place(os.environ.get("RAYTRAIN_RUNS") or RUNS) / name)
+    return output_place(place(os.environ.get("RAYTRAIN_RUNS") or RUNS) / name)

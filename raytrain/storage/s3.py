@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -13,20 +13,32 @@ from typing import Any
 from raytrain.messages import InputError
 
 _FIRST_USE = Lock()  # boto3 cannot make two clients at once
+# What to do about each of S3's error codes.
+_FIXES = {
+    "AccessDenied AllAccessDisabled 403": "Check that your AWS role has s3:{action}.",
+    "ExpiredToken TokenRefreshRequired": "Your AWS credentials have expired. Renew them.",
+    "InvalidAccessKeyId InvalidToken SignatureDoesNotMatch": "Your AWS credentials are not valid.",
+    "RequestTimeTooSkewed": "This machine's clock is too far from S3's. Set it right.",
+    "AuthorizationHeaderMalformed PermanentRedirect 301": "Set AWS_DEFAULT_REGION to the bucket's region.",
+    "InternalError RequestTimeout ServiceUnavailable SlowDown 500 503": "It is busy or down. Try later.",
+}
 
 
 @cache
-def _client() -> Any:
+def _client(timeout: float) -> Any:
     import boto3
     from botocore.config import Config
 
-    return boto3.Session().client("s3", config=Config(retries={"mode": "standard", "max_attempts": 5}))
+    retries = {"mode": "standard", "max_attempts": 5}
+    config = Config(retries=retries, connect_timeout=timeout, read_timeout=timeout)
+    return boto3.Session().client("s3", config=config)
 
 
 @dataclass(frozen=True, order=True)
 class S3Path:
     bucket: str
     key: PurePosixPath
+    timeout: float = field(default=60, compare=False)  # seconds of silence before a request is sent again
 
     def __str__(self) -> str:
         return f"s3://{self.bucket}/{self._prefix}".rstrip("/")
@@ -53,17 +65,18 @@ class S3Path:
     @contextmanager
     def _s3(self, action: str) -> Iterator[Any]:
         """The client, with its errors put plainly. S3's own wording can quote a credential."""
+        from boto3.exceptions import Boto3Error
         from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
         try:
             with _FIRST_USE:
-                client = _client()
+                client = _client(self.timeout)
             yield client
         except NoCredentialsError:
             raise InputError(
                 f"{self}: no AWS credentials were found. Run `aws configure`, or use a role."
             ) from None
-        except BotoCoreError as error:
+        except (BotoCoreError, Boto3Error) as error:
             cause = type(error).__name__
             raise InputError(
                 f"{self}: S3 cannot be used ({cause}). Check the URI and the AWS settings."
@@ -78,9 +91,8 @@ class S3Path:
                 raise InputError(
                     f"{self}: there is no bucket {self.bucket}. Create it, or name another."
                 ) from None
-            raise InputError(
-                f"{self}: S3 answered {code}. Check that your AWS role has s3:{action}."
-            ) from None
+            fix = next((fix for codes, fix in _FIXES.items() if code in codes.split()), "")
+            raise InputError(f"{self}: S3 answered {code}. {fix.format(action=action)}".rstrip()) from None
 
     def contents(self, deep: bool = True) -> dict["S3Path", str]:
         """The files in this folder, each with a tag that changes with its content."""
@@ -112,8 +124,12 @@ class S3Path:
         return self.is_file() or self.is_dir()
 
     def read_bytes(self) -> bytes:
+        return self.read_tagged()[0]
+
+    def read_tagged(self) -> tuple[bytes, str]:
         with self._s3("GetObject") as s3:
-            return s3.get_object(**self._address)["Body"].read()
+            response = s3.get_object(**self._address)
+            return response["Body"].read(), response["ETag"]
 
     def write_bytes(self, content: bytes, **condition: str) -> str:
         """Returns the new tag. Raises FileExistsError where `IfMatch` or `IfNoneMatch` does not hold."""

@@ -5,9 +5,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from raytrain.messages import InputError
+from raytrain.storage.disks import naming_write_errors, temporary_folder
 from raytrain.storage.places import Place
 from raytrain.storage.s3 import S3Path
 
@@ -21,21 +20,20 @@ _MANIFESTS = ("model.json", "corpus.json")
 def staged(target: Place) -> Iterator[Path]:
     """Yields a local path for a file or a folder, which is put at `target` once it is complete."""
     if isinstance(target, S3Path):
-        with TemporaryDirectory() as folder:
-            yield Path(folder, target.name)
-            upload(Path(folder, target.name), target)
+        with temporary_folder() as folder:
+            yield folder / target.name
+            upload(folder / target.name, target)
         return
-    stage = target.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}")
+    # A folder that exists may be a mounted volume, into which nothing can be renamed from outside.
+    stage = (target if target.is_dir() else target.parent) / f"{PARTIAL}{uuid.uuid4().hex[:8]}"
     new = stage / "new" / target.name
     try:
-        new.parent.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from None
-    try:
-        yield new
-        _merge(new, target) if new.is_dir() and target.is_dir() else new.replace(target)
+        with naming_write_errors(target):
+            new.parent.mkdir(parents=True)
+            yield new
+            _merge(new, target) if new.is_dir() and target.is_dir() else new.replace(target)
     finally:
-        shutil.rmtree(stage)
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 def _manifest(folder: Path) -> str:

@@ -49,7 +49,9 @@ def fit(
     keep_freed_memory()
     step = Step(model, shard or corpus.train, settings, team)
     epochs, best_weights = resume(recovery.checkpoint, model, step) if recovery.checkpoint else ([], b"")
-    reported, saved_at, last = b"", time.monotonic(), False
+    if epochs:  # an interruption may have come between the checkpoint and the report of its epoch
+        yield Progress(epochs, best_weights, last=False)
+    reported, saved_at, last = best_weights, time.monotonic(), False
     while not last:
         epochs = [*epochs, _epoch(len(epochs) + 1, model, step, corpus, settings, team)]
         # A refit has no validation rows, and keeps its last epoch.

@@ -45,7 +45,3 @@ class Team:
         positions = np.full((-(-all_rows // batch_size), -(-batch_size // self.size)), -1)
         positions[step, place // self.size] = rng.permutation(len(step))
         return positions
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -97,12 +97,6 @@ def test_overwriting_a_model_spares_the_users_own_files(run, data, tmp_path):
     assert (tmp_path / "model/notes.txt").exists()
 
 
-def test_a_resumed_sweep_keeps_its_refit(run, data, tmp_path):
-    for more in (["--refit"], []):
-        assert run("sweep", "--data", data, "--model", "bias", "--out", tmp_path / "run", *more)[0] == 0
-        assert "refit" in json.loads((tmp_path / "run/models/shop/bias/metrics.json").read_text())
-
-
 def test_output_leaves_a_jobs_temporary_working_copy(run, data, tmp_path, monkeypatch):
     copy = tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1"
     copy.mkdir(parents=True)

@@ -10,7 +10,9 @@ import time
 import pandas as pd
 import pytest
 from ray._private import services
+from ray._raylet import GcsClient
 from ray.cluster_utils import Cluster
+from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
 from ray.thirdparty_files import psutil
 
 from raytrain.cluster import startup
@@ -20,7 +22,7 @@ from raytrain.storage import local_copy
 from raytrain.training.job import Job
 from raytrain.training.scoring import Trained
 from tests.cluster.heads import heed_ctrl_c
-from tests.support import AWS, ROOT, corpus_of
+from tests.support import AWS, ROOT, corpus_of, python
 
 pytestmark = pytest.mark.slow
 EPOCHS = 10
@@ -71,7 +73,9 @@ def record(out, study="generated-3000-0/mpcar", number=0):
 
 
 def until(job, condition):
+    deadline = time.monotonic() + 180
     while not (value := condition()):
+        assert time.monotonic() < deadline, "the sweep hangs"
         assert job.poll() is None, "the sweep ended too soon"
         time.sleep(0.05)
     return value
@@ -95,6 +99,13 @@ def curve(epochs):
     return [(epoch["train_mse"], epoch["valid_mse"]) for epoch in epochs]
 
 
+@pytest.fixture(scope="module")
+def undisturbed_ddp(nodes, tmp_path_factory):
+    out, environment = tmp_path_factory.mktemp("undisturbed"), os.environ | {"RAY_ADDRESS": nodes.address}
+    python(ROOT / "jobs/sweep.py", *ONE_TRIAL, "--workers", 2, "--out", out, env=environment, check=True)
+    return curve(record(out)["epochs"])
+
+
 def test_a_trial_whose_process_is_killed_goes_on_exactly_from_its_checkpoint(sweep, tmp_path):
     job = sweep(*ONE_TRIAL, "--out", out := tmp_path / "run")
     before = first_epochs(job, out)
@@ -110,8 +121,10 @@ def test_a_trial_whose_process_is_killed_goes_on_exactly_from_its_checkpoint(swe
     assert curve(after) == curve(epoch.model_dump() for epoch in undisturbed)
 
 
-def test_ddp_on_s3_survives_a_lost_node_and_a_late_node_gets_the_corpus(sweep, nodes, bucket, tmp_path):
-    job = sweep(*ONE_TRIAL, "--workers", 2, "--out", out := bucket / "run")
+def test_ddp_on_s3_survives_a_lost_node_and_a_late_node_gets_the_corpus(
+    undisturbed_ddp, sweep, nodes, bucket, tmp_path
+):
+    job = sweep(*ONE_TRIAL, "--workers", 2, "--out", out := bucket / "Zoë's run, 100%")
     before = first_epochs(job, out)
     nodes.remove_node(next(iter(nodes.worker_nodes)), allow_graceful=False)
     add_node(nodes)
@@ -120,8 +133,7 @@ def test_ddp_on_s3_survives_a_lost_node_and_a_late_node_gets_the_corpus(sweep, n
     after = record(out)["epochs"]
     assert (after[: len(before)], len(after)) == (before, EPOCHS)
 
-    assert sweep(*ONE_TRIAL, "--workers", 2, "--out", tmp_path / "undisturbed").wait() == 0
-    assert curve(after) == curve(record(tmp_path / "undisturbed")["epochs"])
+    assert curve(after) == undisturbed_ddp
 
     files = [path for path in local_copy(out).rglob("*") if path.is_file()]
     assert any("tfevents" in path.name for path in files)
@@ -129,6 +141,28 @@ def test_ddp_on_s3_survives_a_lost_node_and_a_late_node_gets_the_corpus(sweep, n
     assert not [
         path for path in [*files, tmp_path / "log"] for secret in secrets if secret in path.read_bytes()
     ]
+
+
+def test_ddp_survives_a_drained_node_and_says_what_it_waits_for(undisturbed_ddp, sweep, nodes, tmp_path):
+    job = sweep(*ONE_TRIAL, "--workers", 2, "--out", out := tmp_path / "run")
+    before, drained = first_epochs(job, out), next(iter(nodes.worker_nodes))
+    # With the driver paused the trial cannot end before Ray Train has given up the node, which then exits.
+    job.send_signal(signal.SIGSTOP)
+    GcsClient(nodes.address).drain_node(
+        drained.node_id, DRAIN_NODE_REASON_PREEMPTION, "evicted", 1000 * int(time.time() + 2)
+    )
+    until(job, drained.dead_processes)
+    nodes.remove_node(drained)
+    job.send_signal(signal.SIGCONT)
+    try:
+        until(job, lambda: "Waiting for 2 CPU workers" in (tmp_path / "log").read_text())
+    finally:
+        add_node(nodes)
+    assert job.wait() == 0
+    assert "was interrupted" not in (tmp_path / "log").read_text()  # a drain uses up none of the retries
+
+    after = record(out)
+    assert (after["epochs"][: len(before)], curve(after["epochs"])) == (before, undisturbed_ddp)
 
 
 def test_a_driver_killed_twice_resumes_without_losing_or_repeating_a_trial(sweep, tmp_path):

@@ -131,6 +131,10 @@ def test_the_versions_are_pinned(aws, kuberay):
     assert aws["head_setup_commands"] == aws["worker_setup_commands"] == []
 
 
+def test_the_image_has_the_compiler_that_triton_needs():
+    assert re.search(r"apt-get install .*\bgcc libc6-dev\b", (FILES / "Dockerfile").read_text())
+
+
 def test_cloudformation_accepts_the_roles_that_the_nodes_name(aws, stack):
     assert cfnlint.api.lint((FILES / "iam.yaml").read_text()) == []
     head, worker = (

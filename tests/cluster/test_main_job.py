@@ -1,35 +1,26 @@
 """`python jobs/sweep.py`, as a user runs it."""
 
-import zipfile
+import os
+import subprocess
+import sys
+from tempfile import TemporaryDirectory
 
 import pandas as pd
-import yaml
+import pytest
+from ray.thirdparty_files import psutil
 
 from raytrain.data.catalogue import catalogue
 from raytrain.data.generate import generate
 from raytrain.runs.config import resolve
 from tests.cluster.guard import guarded_environment
-from tests.support import MAIN, ROOT, amazon_file, python
+from tests.support import MAIN, ROOT, amazon_file, glove_zip, python
 
 
-def serve_the_catalogue(server):
-    entries = {}
-    for seed, name in enumerate(catalogue().data):
-        (server.folder / f"{name}.json.gz").write_bytes(amazon_file(generate(200, seed)))
-        entries[name] = {"url": f"{server.url}/{name}.json.gz", "lines": 200}
-    with zipfile.ZipFile(server.folder / "glove.zip", "w") as archive:
-        archive.writestr("50d.txt", "".join(f"{word}{' 0.5' * 50}\n" for word in ("good", "awful")))
-    vectors = {"glove.6B.50d": {"url": f"{server.url}/glove.zip", "member": "50d.txt", "lines": 2}}
-    (server.folder / "catalogue.yaml").write_text(yaml.safe_dump({"data": entries, "word_vectors": vectors}))
-    return server.folder / "catalogue.yaml"
-
-
-def test_the_bare_job_sweeps_the_ten_subsets_and_stays_on_loopback(server, tmp_path):
-    small = {
-        "RAYTRAIN_CATALOGUE": str(serve_the_catalogue(server)),
-        "RAYTRAIN_TRIALS": "2",
-        "RAYTRAIN_EPOCHS": "1",
-    }
+def test_the_bare_job_sweeps_the_shipped_catalogue_from_a_mirror_and_stays_on_loopback(server, tmp_path):
+    for seed, entry in enumerate(catalogue().data.values()):
+        (server.folder / entry.file_name).write_bytes(amazon_file(generate(200, seed), entry.lines))
+    glove_zip(server.folder / "glove.6B.zip")
+    small = {"RAYTRAIN_MIRROR": server.url, "RAYTRAIN_TRIALS": "2", "RAYTRAIN_EPOCHS": "1", "RAY_ADDRESS": ""}
     job = python(ROOT / "jobs/sweep.py", env=guarded_environment(tmp_path) | small, cwd=tmp_path)
     assert job.returncode == 0, job.stderr
 
@@ -39,7 +30,7 @@ def test_the_bare_job_sweeps_the_ten_subsets_and_stays_on_loopback(server, tmp_p
     assert results[["dataset", "model"]].values.tolist() == [[d, m] for d in catalogue().data for m in models]
     assert results.test_mse.notna().all()
     assert len(job.stdout.splitlines()) == 2 + len(results)
-    assert len(server.requests) == 11
+    assert job.stderr.count("Downloading") == len(set(server.requests)) == 11
     # In parallel: the studies advance together, not one data set after another.
     order = [line.split("/")[0] for line in job.stderr.splitlines() if "] trial " in line]
     assert set(order[: len(order) * 3 // 4]) == set(catalogue().data)
@@ -54,3 +45,23 @@ def test_ddp_training_stays_on_loopback(tmp_path):
     assert job.returncode == 0, job.stderr
     assert job.stdout.splitlines()[-1].split()[:2] == ["generated-300-0", "mf"]
     assert set((tmp_path / "log").read_text().splitlines()) == {"local"}
+
+
+@pytest.mark.slow
+def test_sigterm_ends_a_sweep_as_ctrl_c_does(tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    command = [sys.executable, ROOT / "jobs/sweep.py", "--data=generated:3000", "--out", tmp_path / "run"]
+    with TemporaryDirectory(prefix="ray") as logs:
+        environment = os.environ | {"TMPDIR": str(temporary), "RAY_TMPDIR": logs}
+        job = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        next(line for line in job.stderr if "] trial " in line)
+        started = psutil.Process(job.pid).children(recursive=True)
+        job.terminate()
+        rest = job.stderr.read()
+        assert job.wait() == 130
+        assert not psutil.wait_procs(started, timeout=30)[1]
+    assert [line for line in rest.splitlines() if line and "] trial " not in line] == [
+        "Interrupted. The same command resumes the sweep."
+    ]
+    assert not [path for path in temporary.rglob("*") if path.is_file()] + list(temporary.glob("raytrain-*"))
+    assert not list((tmp_path / "run").rglob(".partial-*"))

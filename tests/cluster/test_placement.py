@@ -1,6 +1,7 @@
-"""Which card each worker is given. The cards are logical: Ray places work on them, and it runs on the CPU."""
+"""Which card each worker is given. The cards are logical: Ray places work on them, and torch finds none."""
 
 import os
+import re
 from contextlib import closing
 from unittest.mock import patch
 
@@ -36,7 +37,7 @@ def test_each_ddp_worker_has_a_card_of_its_own(tmp_path, monkeypatch):
             with patch.object(ddp, "get_device", lambda: torch.device("cpu")):
                 work(config)
 
-        return TorchTrainer(on_the_cpu, torch_config=TorchConfig(backend="gloo"), **options)
+        return TorchTrainer(on_the_cpu, **options | {"torch_config": TorchConfig(backend="gloo")})
 
     monkeypatch.setattr(ddp, "TorchTrainer", without_cuda)
     corpus, task, room = corpus_of(reviews()), job("mf", epochs=1), capacity(2, trials_per_gpu=3)
@@ -64,15 +65,27 @@ def test_as_many_one_worker_trials_as_asked_share_a_card_and_no_more(per_gpu):
             ray.util.remove_placement_group(place)
 
 
-def test_a_sweep_gives_each_trial_its_share_of_a_card(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("workers", "share"), [(1, 0.5), (2, 1)])
+def test_a_worker_that_cannot_use_its_share_of_a_card_ends_the_sweep(
+    workers, share, run, tmp_path, monkeypatch
+):
     monkeypatch.setenv("RAYTRAIN_TRIALS_PER_GPU", "2")
     earlier = ray.util.placement_group_table()
 
-    done = raytrain.sweep("generated:400", "mf", trials=2, epochs=1, out=tmp_path / "run")
+    code, _, err = run(
+        "sweep",
+        "--data=generated:400",
+        "--model=mf",
+        "--trials=1",
+        f"--workers={workers}",
+        "--out",
+        tmp_path / "run",
+    )
 
-    assert done.results.test_mse.notna().all()
+    assert code == 1
+    assert re.search("error: A worker cannot use its GPU: .*(CUDA|NVIDIA).* driver 580", err)
     groups = [group for key, group in ray.util.placement_group_table().items() if key not in earlier]
-    assert {bundle["GPU"] for group in groups for bundle in group["bundles"].values()} == {0.5}
+    assert {bundle.get("GPU") for group in groups for bundle in group["bundles"].values()} - {None} == {share}
 
 
 def test_more_workers_than_cards_are_refused_though_cpus_are_spare():

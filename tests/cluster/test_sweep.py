@@ -1,10 +1,13 @@
 import re
+import time
 
 import pandas as pd
 import pytest
 import ray
 
 import raytrain
+from raytrain.cluster import waiting
+from raytrain.runs.records import Run
 from tests.support import SMALL, reviews
 
 pytestmark = pytest.mark.usefixtures("cluster")
@@ -17,7 +20,7 @@ def config(folder, text):
 
 def test_two_data_sets_under_ddp_go_on_after_asha_stops_a_trial(tmp_path):
     # Every trial after the defaults learns nothing, so ASHA must stop it.
-    hopeless = config(tmp_path, "search: {learning_rate: [1.0e-9]}")
+    hopeless = config(tmp_path, "search: {learning_rate: [1.0e-9, 1.0e-10]}")
     data = ["generated:600:1", "generated:600:2"]
     done = raytrain.sweep(
         data, "mpcar", config=hopeless, trials=3, workers=2, epochs=4, out=tmp_path / "run", **SMALL
@@ -27,6 +30,26 @@ def test_two_data_sets_under_ddp_go_on_after_asha_stops_a_trial(tmp_path):
     assert trials.epochs.tolist() == [4, 2, 2] * 2
     assert done.results.test_mse.notna().all()
     assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
+
+
+@pytest.mark.slow
+def test_a_wait_for_workers_is_announced_and_is_no_part_of_a_trials_time(tmp_path, monkeypatch):
+    taken, notices, moments, record = ray.util.placement_group([{"CPU": 2}]), [], {}, Run.record
+
+    def free_the_workers(notice):
+        notices.append(notice)
+        moments["freed"] = time.monotonic()
+        ray.util.remove_placement_group(taken)
+
+    def recording(self, study, trial):
+        moments["recorded"] = time.monotonic()
+        record(self, study, trial)
+
+    monkeypatch.setattr(waiting, "say", free_the_workers)
+    monkeypatch.setattr(Run, "record", recording)
+    done = raytrain.sweep("generated:400", "mf", trials=1, workers=2, epochs=1, out=tmp_path / "run")
+    assert re.match("Waiting for 2 CPU workers.* has 3 CPUs, with 1 free.*`ray status`", notices[0])
+    assert 0 < done.trials.seconds.iloc[-1] < moments["recorded"] - moments["freed"]
 
 
 def test_a_sweep_reports_its_best_models_then_resumes_and_extends(tmp_path):
@@ -82,7 +105,7 @@ def test_a_sweep_reports_its_best_models_then_resumes_and_extends(tmp_path):
 
 
 def test_a_diverged_trial_is_recorded_and_its_study_goes_on(tmp_path):
-    wild = config(tmp_path, "search: {learning_rate: [1.0e+6]}")
+    wild = config(tmp_path, "search: {learning_rate: [1.0e+6, 1.0e+7]}")
     done = raytrain.sweep(
         "generated:400", "mpcar", config=wild, trials=3, epochs=2, out=tmp_path / "run", **SMALL
     )
@@ -112,14 +135,59 @@ def test_a_broken_data_set_and_a_failing_study_do_not_stop_the_others(run, tmp_p
     assert re.search("generated-400-0/mf has no result: diverged", err)
     assert re.search("broken/deepconn has no result: .*the rating 'five'", err)
 
-    (tmp_path / "run/trials/generated-400-0/deepconn/0002.last.safetensors").write_text("damaged")
-    run(*command, 4)
-    trials = pd.read_csv(tmp_path / "run/trials.csv").query("model == 'deepconn'")
-    assert trials.status.tolist() == ["completed", "completed", "failed", "completed"]
+
+def test_the_same_command_runs_a_failed_trial_again(run, tmp_path):
+    command = [
+        "sweep",
+        "--data=generated:400",
+        "--model=mf",
+        "--trials=2",
+        "--epochs=2",
+        "--out",
+        tmp_path / "run",
+    ]
+    run(*command[:3], "--trials=1", *command[4:])
+    trials = tmp_path / "run/trials/generated-400-0/mf"
+    (trials / "0001.last.safetensors").mkdir()  # which the trial cannot read
+    code, _, err = run(*command)
+    assert (code, "1 trial failed" in err) == (0, True)
+    failed = pd.read_csv(tmp_path / "run/trials.csv").iloc[-1]
+    assert (failed.status, "0001.last.safetensors" in failed.error) == ("failed", True)
+
+    (trials / "0001.last.safetensors").rmdir()
+    (trials / "0001.last.safetensors").write_text("a damaged checkpoint is passed over")
+    assert "running 1 failed trial again" in run(*command)[2]
+    again = pd.read_csv(tmp_path / "run/trials.csv").iloc[-1]
+    assert (again.status, again.learning_rate) == ("completed", failed.learning_rate)
+
+
+def test_an_interrupted_sweep_makes_the_decisions_of_an_uninterrupted_one(tmp_path, monkeypatch):
+    serial = config(tmp_path, "at_once: 1\ncheckpoint_seconds: 0\nsettings: {epochs: 9, patience: 9}")
+
+    def sweep(out):
+        done = raytrain.sweep("generated:1000", "mf", config=serial, trials=8, out=tmp_path / out)
+        return done.trials.drop(columns="seconds")
+
+    whole = sweep("whole")
+    assert {"completed", "stopped"} == set(whole.status)
+
+    # Each after the epoch's checkpoint, and before its record: late in a trial, and at ASHA's first rung.
+    moments, record = [(0, 8), (int(whole.query("status == 'stopped'").trial.min()), 2)], Run.record
+
+    def interrupting(self, study, trial):
+        if moments and (trial.number, len(trial.epochs)) == moments[0]:
+            raise RuntimeError(moments.pop(0))
+        record(self, study, trial)
+
+    monkeypatch.setattr(Run, "record", interrupting)
+    for _ in range(2):
+        with pytest.raises(RuntimeError):
+            sweep("broken")
+    pd.testing.assert_frame_equal(sweep("broken"), whole)
 
 
 def test_each_cell_of_a_grid_is_a_study_and_its_winner_is_repeated(tmp_path):
-    grid = config(tmp_path, "grid: {split: [random, last], pointers: [1, 2]}\nsearch: {}\nmodel_search: {}")
+    grid = config(tmp_path, "grid: {split: [random, last], pointers: [1, 2]}\nsearch: {}")
     done = raytrain.sweep(
         "generated:400", ["mf", "mpcn"], config=grid, repeats=2, refit=True, epochs=2, out=tmp_path / "run"
     )

@@ -17,6 +17,8 @@ from raytrain.runs.plan import plan
         ("search: {dropout: {low: 0.5, high: 0.1}}", "dropout.*low must not exceed high"),
         ("search: {dropout: 0.5}", r"search\.dropout"),
         ("search: {split_seed: [1, 2]}", "split_seed cannot differ between trials"),
+        ("search: {freeze_words: {low: 0, high: 1}}", "freeze_words is not a number"),
+        ("model_search: {mf: {optimiser: {low: 0, high: 1}}}", "optimiser is not a number"),
         ("settings: {epoch: 3}", "settings: unknown key 'epoch'"),
         ("model_search: {mpcr: {}}", "unknown model 'mpcr'"),
         pytest.param("data: " + "[" * 5000, "too large", id="deep"),
@@ -59,6 +61,25 @@ def test_a_model_is_searched_over_what_it_uses_and_is_not_fixed():
         "mf": ({"learning_rate", "weight_decay", "factors"}, 20),
         "mpcar": ({"learning_rate", "pointers", "dropout"}, 20),
     }
+
+
+def planned(folder, text):
+    (folder / "own.yaml").write_text(text)
+    config = sweep_config(folder / "own.yaml", {}, data="generated:100", models=["mf", "narre", "mpcar-plus"])
+    return {study.label: study for study in plan(config) if not study.solved}
+
+
+def test_a_file_that_gives_a_search_gets_only_that(tmp_path):
+    studies = planned(tmp_path, "search: {learning_rate: [0.01, 0.02]}")
+    assert [study.space for study in studies.values()] == [{"learning_rate": [0.01, 0.02]}] * 3
+    cells = planned(tmp_path, "search: {}\ngrid: {batch_size: [8, 16]}")
+    assert [study.trials for study in cells.values()] == [1] * 6
+    both = planned(tmp_path, "search: {batch_size: [8]}\nmodel_search: {mf: {factors: [2]}}")
+    assert [list(study.space) for study in both.values()] == [
+        ["batch_size", "factors"],
+        *[["batch_size"]] * 2,
+    ]
+    assert "factors" in planned(tmp_path, "trials: 3")["mf"].space
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SPACES.glob("*.yaml")))

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from raytrain.runs.config import sweep_config
 from raytrain.runs.plan import plan
 from raytrain.runs.queue import TrialQueue
@@ -48,12 +50,38 @@ def test_defaults_outside_the_space_do_not_trouble_the_search(tmp_path):
         "search: {batch_size: [7, 9], learning_rate: [1e-2], factors: {low: 2, high: 4}}"
     )
     queue = TrialQueue(Run(tmp_path, studies(8, ["generated:100"], ["mpcar"], tmp_path / "own.yaml")))
-    for number in range(8):
+    for number in range(7):
         study, trial = queue.take()
         finish(queue.run, study, trial, number)
     assert trial.searched in [
         {"batch_size": b, "learning_rate": 0.01, "factors": f} for b in (7, 9) for f in (2, 3, 4)
     ]
+
+
+@pytest.mark.parametrize("at_once", [1, 20])
+@pytest.mark.parametrize(
+    ("space", "distinct"),
+    [
+        ("{pointers: [1, 3]}", 2),
+        ("{pointers: [1, 2, 2], learning_rate: [1e-2, 0.01]}", 3),  # with the defaults
+        (
+            "{pointers: {low: 1, high: 9, log: true}, batch_size: [64, 128], dropout: {low: 0.5, high: 0.5}}",
+            18,
+        ),
+        ("{pointers: [1, 2, 3, 4, 5], factors: [2, 4, 8, 16, 32]}", 20),
+    ],
+)
+def test_no_trial_is_trained_twice_and_an_exhausted_space_ends_its_study(space, distinct, at_once, tmp_path):
+    (tmp_path / "own.yaml").write_text(f"search: {space}")
+    queue, points = (
+        TrialQueue(Run(tmp_path, studies(20, ["generated:100"], ["mpcar"], tmp_path / "own.yaml"))),
+        [],
+    )
+    while queue.remaining():
+        for study, trial in [queue.take() for _ in range(min(at_once, queue.remaining()))]:
+            points.append(tuple(sorted(trial.searched.items())))
+            finish(queue.run, study, trial, trial.searched["pointers"])
+    assert len(points) == len(set(points)) == distinct
 
 
 def test_a_new_queue_repeats_only_what_was_interrupted(tmp_path):

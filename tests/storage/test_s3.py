@@ -5,9 +5,12 @@ from wsgiref.util import setup_testing_defaults
 import pandas as pd
 import pytest
 import requests
+from botocore.stub import Stubber
 
+from raytrain import InputError
 from raytrain.data import prepare
 from raytrain.reporting.dashboard import Dashboard
+from raytrain.storage.s3 import S3Path, _client
 from tests.support import AWS, reviews
 
 
@@ -29,7 +32,13 @@ def test_data_vectors_cache_model_and_predictions_can_all_be_in_s3(run, bucket, 
     assert pd.read_csv(io.BytesIO((bucket / "out.csv").read_bytes())).user.equals(rows.user)
     assert run(*train)[0] == 2
 
-    # Another machine finds the prepared corpus in the bucket.
+    # Another machine finds the prepared corpus in the bucket, and needs no right to write there.
+    write = S3Path.write_bytes
+    monkeypatch.setattr(
+        S3Path,
+        "write_bytes",
+        lambda self, *a: pytest.fail(self) if "cache" in self.key.parts else write(self, *a),
+    )
     monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
     monkeypatch.delattr(prepare, "build_corpus")
     assert run(*train, "--overwrite")[0] == 0
@@ -50,7 +59,7 @@ def test_a_missing_bucket_is_one_error_before_any_work(where, run, s3):
     assert "there is no bucket absent" in err
 
 
-def test_missing_rights_are_one_error_that_quotes_no_credential(run, bucket):
+def test_bad_credentials_are_one_error_that_quotes_no_credential(run, bucket):
     def check_credentials(after):
         requests.post(f"{os.environ['AWS_ENDPOINT_URL']}/moto-api/reset-auth", data=after, timeout=10)
 
@@ -60,5 +69,23 @@ def test_missing_rights_are_one_error_that_quotes_no_credential(run, bucket):
     finally:
         check_credentials(after=b"inf")
     assert (code, err.count("\n")) == (2, 1)
-    assert "Check that your AWS role has s3:" in err
+    assert "credentials are not valid" in err
     assert AWS["AWS_ACCESS_KEY_ID"] not in err
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("AccessDenied", "role has s3:GetObject"),
+        ("ExpiredToken", "have expired"),
+        ("RequestTimeTooSkewed", "clock"),
+        ("SlowDown", "busy"),
+        ("InvalidObjectState", "answered InvalidObjectState.$"),
+    ],
+)
+def test_only_a_missing_right_is_blamed_on_the_role(code, advice, bucket):
+    with Stubber(_client(bucket.timeout)) as stub:
+        stub.add_client_error("get_object", code)
+        with pytest.raises(InputError, match=advice) as error:
+            (bucket / "file").read_bytes()
+    assert ("role" in str(error.value)) == (code == "AccessDenied")

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raytrain.models import MODELS
+from raytrain.training.devices import best_device
 from raytrain.training.loop import DivergedError, Recovery, fit
 from raytrain.training.metrics import paired_interval, squared_errors
 from raytrain.training.scoring import Trained
-from raytrain.training.team import Team, best_device
+from raytrain.training.team import Team
 from tests.support import CPU, corpus_of, job, reviews, trained
 
 

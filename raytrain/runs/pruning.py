@@ -1,0 +1,33 @@
+"""ASHA, decided from the trials' records alone, so that a resumed sweep decides as an unbroken one would."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from raytrain.runs.config import Asha
+from raytrain.runs.records import Trial
+from raytrain.training.checkpoints import Epoch
+
+
+def should_stop(asha: Asha, recorded: Trial, epochs: list[Epoch], others: Iterable[Trial]) -> bool:
+    """Whether a trial that now has `epochs` is outside the best 1/reduction of the others at a new rung.
+
+    A trial that goes back to a checkpoint is not judged again at the rungs that its record has passed.
+    """
+    curves = [trial.epochs for trial in others if trial.number != recorded.number]
+    for rung in range(len(recorded.epochs) + 1, len(epochs) + 1):
+        rivals = [_best(curve[:rung]) for curve in curves if len(curve) >= rung]
+        if _is_rung(asha, rung) and rivals and _best(epochs[:rung]) > np.quantile(rivals, 1 / asha.reduction):
+            return True
+    return False
+
+
+def _is_rung(asha: Asha, epoch: int) -> bool:
+    milestone = float(asha.grace_epochs)
+    while milestone <= epoch - 1:
+        milestone *= asha.reduction
+    return milestone <= epoch
+
+
+def _best(epochs: list[Epoch]) -> float:
+    return min(epoch.valid_mse for epoch in epochs)
