@@ -37,7 +37,7 @@ spec:
                     - {key: karpenter.sh/capacity-type, operator: NotIn, values: [spot]}
         containers:
           - name: head
-            image: &image YOUR-REGISTRY/raytrain:0.2.0
+            image: &image YOUR-REGISTRY/raytrain:0.3.0
             env:
               - {name: BUCKET, value: YOUR-BUCKET}
               - {name: RAYTRAIN_RUNS, value: "s3://$(BUCKET)/runs"}

@@ -1,22 +1,50 @@
-"""Train and tune review-based rating models on a laptop or a Ray cluster."""
+"""Train and tune review-based recommenders on a laptop or a Ray cluster."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from raytrain.messages import InputError, NoResultError
+from raytrain.version import __version__
 
 if TYPE_CHECKING:
     from raytrain.api.sweep import sweep
     from raytrain.api.train import train
     from raytrain.inference.saved import load
+    from raytrain.models.base import RankingModel, RatingModel, SolvedModel, TextModel
+    from raytrain.models.layers import IdEmbedding
+    from raytrain.settings import ModelSettings, Range, TextSettings, TrainingSettings
 
-__all__ = ["InputError", "NoResultError", "load", "sweep", "train"]
+__all__ = [
+    "IdEmbedding",
+    "InputError",
+    "ModelSettings",
+    "NoResultError",
+    "Range",
+    "RankingModel",
+    "RatingModel",
+    "SolvedModel",
+    "TextModel",
+    "TextSettings",
+    "TrainingSettings",
+    "__version__",
+    "load",
+    "sweep",
+    "train",
+]
 
 # Imported on first use, so that `raytrain --help` does not wait for torch or Ray.
-_HOMES = {"sweep": "api.sweep", "train": "api.train", "load": "inference.saved"}
+_MODULES = {
+    "api.sweep": ["sweep"],
+    "api.train": ["train"],
+    "inference.saved": ["load"],
+    "models.base": ["RankingModel", "RatingModel", "SolvedModel", "TextModel"],
+    "models.layers": ["IdEmbedding"],
+    "settings": ["ModelSettings", "Range", "TextSettings", "TrainingSettings"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'raytrain' has no attribute {name!r}")
-    return getattr(import_module(f"raytrain.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"raytrain.{module}"), name)
+    raise AttributeError(f"module 'raytrain' has no attribute {name!r}")

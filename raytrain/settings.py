@@ -1,27 +1,45 @@
-"""The settings of one training, which `--set` can name, and of reading its data."""
+"""The settings that models share, and those of reading data. Each model adds its own in a subclass."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from raytrain.messages import InputError, unknown
 
-MAX_BATCH_WORDS = 50_000_000  # over 300 times the default
-TowerKind = Literal["cnn", "lstm", "gru", "tfidf", "id"]
+# A subclass that changes a default names the type again, so that it keeps the bounds.
+Count = Annotated[int, Field(ge=1)]
+Width = Annotated[int, Field(ge=1, le=4096)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+LearningRate = Annotated[float, Field(gt=0)]
+WeightDecay = Annotated[float, Field(ge=0)]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Checked(BaseModel):
+class StrictModel(BaseModel):
     """Values from a user, where an unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, validate_default=True
+    )
+    # The keys that `identity` always holds. Stored fingerprints were made from them, so none is ever added.
+    identity_keys: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def check(cls, values: Mapping[str, Any], place: str = "") -> Self:
-        """Validates `values`; `place` goes before the key in an error."""
+    def check(cls, values: Mapping[str, Any], where: str = "") -> Self:
+        """Validates `values`; `where` goes before the key in an error."""
         for key in values:
             if key not in cls.model_fields:
-                raise InputError(place + unknown("key", str(key), cls.model_fields))
+                raise InputError(where + unknown("key", str(key), cls.model_fields))
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -29,25 +47,60 @@ class Checked(BaseModel):
             fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
             key = ".".join(map(str, fault["loc"]))
             cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-            raise InputError(f"{place}{key} = {fault['input']!r}: {cause}.") from None
+            raise InputError(f"{where}{key} = {fault['input']!r}: {cause}.") from None
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any], where: str = "") -> Self:
+        """From those of the values that are this class's."""
+        return cls.check({key: values[key] for key in cls.model_fields if key in values}, where)
+
+    def identity(self) -> dict[str, Any]:
+        """What a fingerprint holds: a newer key counts only where it differs from its default."""
+        return self.model_dump(exclude_defaults=True) | self.model_dump(include=set(self.identity_keys))
 
 
-class Reading(Checked):
+class Range(StrictModel):
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be above 0 on a log scale")
+        return self
+
+
+Dimension = Annotated[
+    Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("choices")],
+    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "choices"),
+]
+Space = dict[str, Dimension]
+
+
+class ReadOptions(StrictModel):
     """How to read a file whose layout is not recognised by itself."""
 
-    columns: dict[str, str] = Field(default_factory=dict)
+    columns: dict[str, str] = {}
     encoding: str | None = None
     skip_bad_rows: bool = False
 
+    identity_keys = ("columns", "encoding", "skip_bad_rows")
 
-class CorpusSettings(Checked):
+
+class SplitSettings(StrictModel):
+    split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
+    split_seed: Seed = 0
+
+
+class CorpusSettings(SplitSettings):
     """The settings that shape a prepared corpus. They are the same for every trial of a study."""
 
-    split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
-    split_seed: int = Field(0, ge=0, lt=2**32)
     max_words: int = Field(60, ge=1, le=10_000)
     shuffle_reviews: bool = False  # deals the texts out to other rows, to see whether they help
     word_vectors: str | None = None  # a file or a GloVe release; none: learned from scratch
+
+    identity_keys = ("split", "split_seed", "max_words", "shuffle_reviews", "word_vectors")
 
     @field_validator("word_vectors")
     @classmethod
@@ -55,36 +108,31 @@ class CorpusSettings(Checked):
         return None if value in ("", "none") else value
 
 
-class Settings(CorpusSettings):
+class ModelSettings(SplitSettings):
+    """All that makes a difference to a model. Every field has a default, and `--set` takes its name."""
+
+    search_space: ClassVar[Space] = {}  # what a sweep searches, unless its config gives `search`
+
+
+class TrainingSettings(ModelSettings):
     batch_size: int = Field(128, ge=1, le=1_000_000)  # over all workers together
-    learning_rate: float = Field(0.001, gt=0)
-    weight_decay: float = Field(1e-6, ge=0)
+    learning_rate: LearningRate = 0.001
+    weight_decay: WeightDecay = 1e-6
     optimiser: Literal["adam", "rmsprop"] = "adam"
-    dropout: float = Field(0.2, ge=0, lt=1)
-    epochs: int = Field(20, ge=1)
-    patience: int = Field(3, ge=1)  # epochs without a better validation error before training stops
-    seed: int = Field(0, ge=0, lt=2**32)
-    factors: int = Field(16, ge=1, le=4096)
-    pointers: int = Field(3, ge=1, le=100)
-    pointer_noise: float = Field(1.0, ge=0)  # scale of the Gumbel noise in training
+    epochs: Count = 20
+    patience: Count = 3  # epochs without a better validation score before training stops
+    seed: Seed = 0
+
+    search_space: ClassVar[Space] = {
+        "batch_size": [32, 64, 128, 256],
+        "learning_rate": Range(low=0.0001, high=0.005, log=True),
+    }
+
+
+class TextSettings(TrainingSettings, CorpusSettings):
+    dropout: Dropout = 0.2
     max_reviews: int = Field(20, ge=1, le=1000)
-    document_words: int = Field(500, ge=1, le=100_000)
-    word_dim: int = Field(50, ge=1, le=4096)
-    filters: int = Field(50, ge=1, le=4096)  # or a recurrent tower's units
-    filter_width: int = Field(3, ge=1, le=100)
-    stride: int = Field(1, ge=1)
-    user_tower: TowerKind = "cnn"
-    item_tower: TowerKind = "cnn"
-    tower_size: int = Field(32, ge=1, le=4096)  # of the dense layer that ends a tower
+    word_dim: Width = 50
     freeze_words: bool = False
 
-    def check_batch(self) -> None:
-        if (words := self.batch_size * self.max_reviews * self.max_words) > MAX_BATCH_WORDS:
-            limit = f"the limit is {MAX_BATCH_WORDS:,}"
-            raise InputError(
-                f"batch_size x max_reviews x max_words is {words:,}, and {limit}. Lower one of them."
-            )
-
-    @property
-    def corpus(self) -> CorpusSettings:
-        return CorpusSettings(**self.model_dump(include=set(CorpusSettings.model_fields)))
+    search_space: ClassVar[Space] = TrainingSettings.search_space | {"dropout": Range(low=0, high=0.7)}

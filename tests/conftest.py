@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from raytrain import ops
 from raytrain.cli import main
-from raytrain.storage import place
+from raytrain.storage import locate
 from tests.server import Server
 from tests.support import AWS
 
@@ -75,7 +75,7 @@ def s3(tmp_path_factory):
 def bucket(s3):
     name = f"bucket-{uuid.uuid4().hex[:8]}"
     s3.create_bucket(Bucket=name)
-    return place(f"s3://{name}")
+    return locate(f"s3://{name}")
 
 
 @pytest.fixture(params=["disk", "s3"])

@@ -6,22 +6,20 @@ import subprocess
 import sys
 import zipfile
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import torch
 
-from raytrain.data.build import build_corpus
-from raytrain.data.generate import generate
-from raytrain.runs.plan import model_settings
-from raytrain.settings import CorpusSettings
-from raytrain.training.evaluation import predict
-from raytrain.training.job import Job
-from raytrain.training.scoring import Trained
-from raytrain.training.team import Team
+from raytrain.data.index import CorpusIndex
+from raytrain.models.registry import BUILT_IN, model_class
+from raytrain.testing.candidate import SMALL, corpus_of, reviews, scrambled
+from raytrain.training.distributed import Replica
+from raytrain.training.evaluation import TrainedModel
+from raytrain.training.spec import ModelSpec
+
+__all__ = ["SMALL", "corpus_of", "reviews", "scrambled"]
 
 ROOT = Path(__file__).parents[1]
 AWS = {
@@ -32,8 +30,8 @@ AWS = {
 }
 MAIN = "from raytrain.cli import main; main()"
 USER, ITEM = "generated-user-1", "generated-item-1"
-CPU = Team(torch.device("cpu"))
-SMALL = {"max_reviews": 4, "document_words": 30, "word_dim": 8, "filters": 6, "factors": 4, "pointers": 2}
+CPU = Replica(torch.device("cpu"))
+RATING_MODELS = [name for name in BUILT_IN if model_class(name).task == "rating"]
 AMAZON_2014 = {
     "user": "reviewerID",
     "item": "asin",
@@ -41,17 +39,6 @@ AMAZON_2014 = {
     "text": "reviewText",
     "time": "unixReviewTime",
 }
-
-
-@cache
-def _reviews(rows, seed):
-    split = np.random.default_rng(seed).choice(["train", "valid", "test"], rows, p=[0.8, 0.1, 0.1])
-    return generate(rows, seed).assign(split=split)
-
-
-def reviews(rows=400, seed=0):
-    """Generated reviews with a split column."""
-    return _reviews(rows, seed).copy()
 
 
 def table(*rows, columns=("user", "item", "rating", "text", "time", "split")):
@@ -63,36 +50,29 @@ def table(*rows, columns=("user", "item", "rating", "text", "time", "split")):
     return frame.astype({"rating": float})
 
 
-def corpus_of(frame, max_words=12, **settings):
-    return build_corpus("reviews", frame, CorpusSettings(max_words=max_words, **settings), "fingerprint")
-
-
-def job(model, **settings):
-    return Job(model, model_settings(model, SMALL | settings))
+def spec_of(model, **settings):
+    return ModelSpec.of(model, SMALL | settings)
 
 
 def trained(model, corpus, **settings):
-    return Trained.on_cpu(job(model, **settings), corpus)
+    return TrainedModel.on_cpu(spec_of(model, **settings), corpus)
 
 
 def network(model, corpus, **settings):
     done = trained(model, corpus, **settings)
-    return done.job.restore(corpus, done.weights)
+    return done.spec.restore(corpus, done.weights)
+
+
+def rows_for(corpus, users, items):
+    return CorpusIndex(corpus).rows(pd.Series(users), pd.Series(items))
 
 
 def predictions(model, corpus, pairs):
-    return predict(model, corpus.rows_for(pa.array(pairs.user), pa.array(pairs["item"])))
+    return model.predict(rows_for(corpus, pairs.user, pairs["item"]))
 
 
-def scrambled(model, scale=0.5):
-    """The model with every weight random, so that no part hides behind a zero that it starts with."""
-    generator = torch.Generator().manual_seed(1)
-    for module in model.modules():
-        for parameter in module.parameters(recurse=False):
-            parameter.data = torch.randn(parameter.shape, generator=generator) * scale
-            if isinstance(module, torch.nn.Embedding):
-                parameter.data[0] = 0
-    return model
+def squared_errors(model, rows):
+    return (model.predict(rows) - rows.rating) ** 2
 
 
 def amazon_file(frame, lines=0):

@@ -34,7 +34,7 @@ def test_a_stored_model_predicts_what_it_did(stored, name):
 def test_a_stored_corpus_opens_whole():
     corpus = Corpus.load(STORED / "format-1/corpus")
     assert (corpus.train.size, corpus.valid.size, corpus.test.size) == (48, 6, 6)
-    assert len(corpus.wording) == len(corpus.text.token_offsets) - 1 == 49
+    assert len(corpus.raw_text) == len(corpus.text.token_offsets) - 1 == 49
 
 
 @pytest.mark.parametrize("stored", FORMATS)

@@ -1,4 +1,4 @@
-# The main job: the MPCAR paper's ten Amazon subsets. The search space is that of default.yaml.
+# The main job: the MPCAR paper's ten Amazon subsets. Each model is searched over its own space.
 data:
   - Amazon_Instant_Video
   - Musical_Instruments

@@ -7,24 +7,27 @@ from typing import Any
 
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import prepare
-from raytrain.data.sources import find_shards
-from raytrain.inference import saved
+from raytrain.data.sources.resolve import find_shards
+from raytrain.inference.folders import MANIFEST, ModelFolder
+from raytrain.inference.saved import SavedModel, load
 from raytrain.messages import InputError, NoResultError, say
-from raytrain.models import BASELINE
+from raytrain.models.base import Model
 from raytrain.runs.config import Config, resolve
-from raytrain.runs.plan import model_settings
-from raytrain.storage import check_replaceable, default_folder, digest, output_place
-from raytrain.training.checkpoints import best_epoch
+from raytrain.runs.folder_names import training_folder_name
+from raytrain.runs.winners import Retraining, Winner
+from raytrain.settings import CorpusSettings
+from raytrain.storage import check_replaceable, default_folder, output_location
 from raytrain.training.devices import best_device
-from raytrain.training.job import Job
-from raytrain.training.loop import DivergedError, Progress, Recovery, fit
-from raytrain.training.scoring import Trained
-from raytrain.training.team import Team
+from raytrain.training.distributed import Replica
+from raytrain.training.evaluation import TrainedModel
+from raytrain.training.features import with_features
+from raytrain.training.loop import Checkpointing, DivergedError, EpochReport, fit
+from raytrain.training.spec import ModelSpec
 
 
 def train(
     data: str | Path | Sequence[str | Path],
-    model: str,
+    model: str | type[Model],
     *,
     workers: int | None = None,
     out: str | Path | None = None,
@@ -34,67 +37,73 @@ def train(
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
     **settings: Any,
-) -> saved.SavedModel:
+) -> SavedModel:
     """Trains one model and saves its best epoch. Any other keyword is a setting, as with `--set`.
 
     Several files or folders are shards of one data set.
     """
     flags: dict[str, Any] = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
     flags |= {"refit": refit, "skip_bad_rows": skip_bad_rows}
-    return run_training(resolve(None, settings, data=data, models=model, **flags), overwrite)
+    return load(run_training(resolve(None, settings, data=data, models=model, **flags), overwrite).folder)
 
 
-def run_training(config: Config, overwrite: bool) -> saved.SavedModel:
+def run_training(config: Config, overwrite: bool) -> ModelFolder:
     if len(set(config.models)) > 1:
         raise InputError("train takes one --model. To compare several, use sweep.")
-    source, model = find_shards(config.data), config.models[0]
-    job = Job(model, model_settings(model, config.settings))
-    identity = [source.address, job.settings.model_dump(), config.reading.model_dump(), config.refit]
-    name = f"{source.name}-{model}-{digest(identity)[:8]}"
-    folder = output_place(config.out) if config.out else default_folder(name)
-    check_replaceable(folder, saved.MANIFEST)
-    if (folder / saved.MANIFEST).exists() and not overwrite:
+    source, spec = find_shards(config.data), ModelSpec.of(config.models[0], config.settings)
+    name = training_folder_name(config, source, spec.name)
+    folder = output_location(config.out) if config.out else default_folder(name)
+    check_replaceable(folder, MANIFEST)
+    if (folder / MANIFEST).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
-    corpus = prepare(source, job.settings.corpus, config.reading)
-    job.check(corpus, config.workers)
-    trained = _train(job, corpus, config)
-    baseline = trained if model == BASELINE else Trained.on_cpu(Job(BASELINE, job.settings), corpus)
-    refit = None
-    if config.refit:
+
+    def corpus_of(all_rows: bool) -> Corpus:
+        settings = CorpusSettings.among(config.settings | spec.settings.model_dump())
+        spec.check(corpus := prepare(source, settings, config.reading, all_rows), config.workers)
+        return with_features(spec.model_class, corpus)
+
+    def retrain(retraining: Retraining) -> TrainedModel:
         say("Refitting on all rows.")
-        whole = prepare(source, job.settings.corpus, config.reading, whole=True)
-        shorter = Job(model, job.settings.model_copy(update={"epochs": best_epoch(trained.epochs)}))
-        refit = trained.solved_again(whole) if job.solved else _train(shorter, whole, config)
-    saved.save(folder, source.name, trained, trained.metrics(baseline), refit)
-    return saved.load(folder)
+        return _train(retraining.spec, retraining.corpus, config)
+
+    winner = Winner(
+        _train(spec, corpus_of(False), config), all_rows=corpus_of(True) if config.refit else None
+    )
+    baseline = winner.trained
+    if spec.name != spec.task.baseline:
+        baseline = TrainedModel.on_cpu(ModelSpec.of(spec.task.baseline, config.settings), baseline.corpus)
+    return winner.save(folder, source.name, baseline, retrain)
 
 
-def _train(job: Job, corpus: Corpus, config: Config) -> Trained:
-    alone = config.workers == 1 or job.solved
-    training = fit(job, corpus, Team(best_device())) if alone else _on_ray(job, corpus, config)
+def _train(spec: ModelSpec, corpus: Corpus, config: Config) -> TrainedModel:
+    alone = config.workers == 1 or spec.solved
+    training = fit(spec, corpus, Replica(best_device())) if alone else _on_ray(spec, corpus, config)
     try:
-        return Trained.after(job, corpus, _logged(training))
+        return TrainedModel.after(spec, corpus, _logged(spec, corpus, training))
     except DivergedError as error:
-        raise NoResultError(f"{job.model} {error}. Try a lower --set learning_rate.") from None
+        raise NoResultError(f"{spec.name} {error}. Try a lower --set learning_rate.") from None
 
 
-def _logged(training: Iterator[Progress]) -> Iterator[Progress]:
-    for progress in training:
-        number, epoch = len(progress.epochs), progress.epochs[-1]
-        valid = f", valid MSE {epoch.valid_mse:.4f}" if epoch.valid_mse else ""  # a refit has none
+def _logged(spec: ModelSpec, corpus: Corpus, training: Iterator[EpochReport]) -> Iterator[EpochReport]:
+    task = spec.task
+    keys = [task.train_key, task.valid_key] if corpus.valid.size else [task.train_key]
+    for report in training:
+        epoch = report.epochs[-1]
+        figures = [f"{task.title(key)} {getattr(epoch, key):.4f}" for key in keys if hasattr(epoch, key)]
         rate = f"{epoch.examples / epoch.train_seconds:,.0f} examples a second"
-        say(f"epoch {number}: train MSE {epoch.train_mse:.4f}{valid}, {rate}")
-        yield progress
+        say(f"epoch {len(report.epochs)}: {', '.join([*figures, rate])}")
+        yield report
 
 
-def _on_ray(job: Job, corpus: Corpus, config: Config) -> Iterator[Progress]:
+def _on_ray(spec: ModelSpec, corpus: Corpus, config: Config) -> Iterator[EpochReport]:
     # Imported here, so that one worker needs no Ray.
     from raytrain.cluster import capacity, ddp, sharding, startup
 
     with ExitStack() as stack:
         stack.enter_context(startup.joined())
-        room = capacity.capacity(config.workers)
+        resources = capacity.capacity(config.workers)
         stack.enter_context(startup.running(dashboard=True))
-        shared = sharding.Shared.of([corpus], config.workers)
-        group = stack.enter_context(closing(ddp.WorkerGroup(shared, room)))
-        yield from group.fit(job, corpus.facts.fingerprint, Recovery(seconds=config.checkpoint_seconds))
+        shared = sharding.SharedInputs.of([(spec, corpus)], config.workers)
+        group = stack.enter_context(closing(ddp.WorkerGroup(shared, resources)))
+        checkpointing = Checkpointing(seconds=config.checkpoint_seconds)
+        yield from group.fit(spec, corpus.metadata.fingerprint, checkpointing)

@@ -13,7 +13,7 @@ def dashboard(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8080,
 ) -> None:
     """Browse a sweep's trials in optuna-dashboard, from this machine only."""
-    from raytrain.reporting.dashboard import HOST, server
+    from raytrain.reporting.dashboard.server import HOST, server
 
     with server(run, port) as listening, suppress(KeyboardInterrupt):
         print(f"http://{HOST}:{listening.server_port}/dashboard", flush=True)

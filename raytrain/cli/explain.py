@@ -14,6 +14,7 @@ def explain(
     item: Annotated[str, Option(metavar="I", help="The item's ID.")],
     out: Annotated[str | None, Option(metavar="FILE", help="Write an HTML page here.")] = None,
     overwrite: options.Overwrite = False,
+    model_class: options.ModelClass = None,
 ) -> None:
     """Show the reviews and the words that a model attended to for one pair."""
     target = options.output_file(out, overwrite)
@@ -21,9 +22,9 @@ def explain(
     from rich.console import Console
 
     from raytrain.inference.saved import load
-    from raytrain.reporting.explained import as_html, as_text
+    from raytrain.reporting.explanations import as_html, as_text
 
-    found, console = load(model).explain(user, item), Console()
+    found, console = load(model, model_class).explain(user, item), Console()
     if target:
         write(target, as_html(found))
     else:

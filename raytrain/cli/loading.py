@@ -1,12 +1,14 @@
 """The model that a command is asked to use."""
 
-from raytrain.inference.saved import SavedModel, load
-from raytrain.settings import Reading
+from raytrain.inference.folders import read_folder
+from raytrain.inference.saved import SavedModel
+from raytrain.settings import ReadOptions
 
 
 def model_with_reviews(
-    model: str, reviews: list[str] | None, reading: Reading, skip_bad_rows: bool
+    folder: str, model_class: str | None, reviews: list[str] | None, reading: ReadOptions, skip_bad_rows: bool
 ) -> SavedModel:
     """Only the reviews' bad rows may be skipped: every pair or user that is asked for gets an answer."""
-    saved, lenient = load(model), reading.model_copy(update={"skip_bad_rows": skip_bad_rows})
-    return saved.with_reviews(reviews, lenient) if reviews else saved
+    contents = read_folder(folder, model_class)
+    lenient = reading.model_copy(update={"skip_bad_rows": skip_bad_rows})
+    return SavedModel(contents.with_reviews(reviews, lenient) if reviews else contents)

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from raytrain.messages import InputError
-from raytrain.models import MODELS
-from raytrain.storage import Place, output_place
+from raytrain.models.registry import BUILT_IN
+from raytrain.storage import Location, output_location
 
 DATA_HELP = (
     "A catalogue name such as Musical_Instruments, a file, a folder of shards, or generated:ROWS[:SEED]."
 )
+MODEL_HELP = f"{', '.join(BUILT_IN)}, or your own as package.module:Class."
 
 Out = Annotated[
     str | None,
@@ -27,7 +28,11 @@ SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Leave out and count rows with a missing or bad value.")
 ]
 SkipBadReviews = Annotated[bool, Option("--skip-bad-rows", help="Leave out and count bad rows of --reviews.")]
-Model = Annotated[str, Argument(help="A model folder, from `train` or a sweep's models/.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A model folder, from `train` or a sweep's models/.")]
+ModelClass = Annotated[
+    str | None,
+    Option("--model", metavar="MODULE:CLASS", help="The class of the folder's model, if it is your own."),
+]
 Reviews = Annotated[
     list[str] | None,
     Option(metavar="NEW", help="More reviews for the histories, with no retraining. Repeatable."),
@@ -50,17 +55,17 @@ Set = Annotated[
 
 
 def model_names() -> list[str]:
-    return list(MODELS)
+    return list(BUILT_IN)
 
 
-def output_file(out: str | None, overwrite: bool) -> Place | None:
-    target = output_place(out) if out else None
+def output_file(out: str | None, overwrite: bool) -> Location | None:
+    target = output_location(out) if out else None
     if target and target.exists() and not (overwrite and target.is_file()):
         raise InputError(f"{target} exists. Give another --out, or --overwrite to replace a file.")
     return target
 
 
-def table_file(out: str | None, overwrite: bool) -> Place | None:
+def table_file(out: str | None, overwrite: bool) -> Location | None:
     if out and PurePath(out).suffix.lower() not in ("", ".csv", ".txt", ".parquet"):
         raise InputError(f"--out {out}: a table can be written as .csv or .parquet.")
     return output_file(out, overwrite)

@@ -16,17 +16,18 @@ def predict(
     encoding: options.Encoding = None,
     column: options.Columns = None,
     skip_bad_rows: options.SkipBadReviews = False,
+    model_class: options.ModelClass = None,
 ) -> None:
     """Predict the rating of each (user, item) in a file, in the file's order."""
-    from raytrain.data.sources import data_files
-    from raytrain.settings import Reading
+    from raytrain.data.sources.resolve import data_files
+    from raytrain.settings import ReadOptions
 
-    reading, target = Reading(**options.reading(encoding, column)), options.table_file(out, overwrite)
+    reading, target = ReadOptions(**options.reading(encoding, column)), options.table_file(out, overwrite)
     files = data_files(pairs)
 
     from raytrain.cli.loading import model_with_reviews
     from raytrain.cli.tables import write_table
-    from raytrain.data.readers import read_ids
+    from raytrain.data.reading.readers import read_ids
 
-    saved = model_with_reviews(model, reviews, reading, skip_bad_rows)
+    saved = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows)
     write_table(map(saved.predict, read_ids(files, reading, ("user", "item"))), target)

@@ -18,16 +18,16 @@ def prepare(
 ) -> None:
     """Download, check, split and cache data sets, and print their counts."""
     from raytrain.runs.config import resolve
-    from raytrain.settings import Settings
+    from raytrain.settings import CorpusSettings
 
     reading = options.reading(encoding, column, skip_bad_rows)
     config = resolve(None, options.settings(set_, split=split), data=data, **reading)
 
     from raytrain.data.prepare import prepare_all
-    from raytrain.data.sources import find_sources
-    from raytrain.reporting.text import show, table
+    from raytrain.data.sources.resolve import find_sources
+    from raytrain.reporting.tables.console import show, table
 
-    sources, settings = find_sources(config.data), Settings(**config.settings).corpus
+    sources, settings = find_sources(config.data), CorpusSettings.among(config.settings)
     outcomes = prepare_all([(source, settings) for source in sources], config.reading)
     counts = {
         s.name: c.counts() for s, c in zip(sources, outcomes, strict=True) if not isinstance(c, InputError)

@@ -24,20 +24,21 @@ def recommend(
     encoding: options.Encoding = None,
     column: options.Columns = None,
     skip_bad_rows: options.SkipBadReviews = False,
+    model_class: options.ModelClass = None,
 ) -> None:
-    """List the items that a user would rate highest, of those that they have not reviewed."""
+    """List the items that suit a user best, of those that they have not reviewed."""
     if sum(given is not None for given in (user, users, evaluate)) != 1:
         raise InputError("Give one of --user, --users and --evaluate.")
     target = options.table_file(out, overwrite)
 
     from raytrain.cli.loading import model_with_reviews
     from raytrain.cli.tables import write_table
-    from raytrain.data.readers import read_ids
-    from raytrain.data.sources import data_files
-    from raytrain.settings import Reading
+    from raytrain.data.reading.readers import read_ids
+    from raytrain.data.sources.resolve import data_files
+    from raytrain.settings import ReadOptions
 
-    reading = Reading(**options.reading(encoding, column))
-    saved = model_with_reviews(model, reviews, reading, skip_bad_rows)
+    reading = ReadOptions(**options.reading(encoding, column))
+    saved = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows)
     if evaluate is not None:
         write_table([saved.ranking_quality(evaluate, top)], target)
         return

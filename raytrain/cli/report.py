@@ -22,14 +22,17 @@ def report(
     """Rebuild a sweep's report.html, or print its tables as Markdown or LaTeX."""
     target = options.output_file(out, overwrite)
 
-    from raytrain.reporting.markup import latex, markdown
     from raytrain.reporting.outputs import REPORT
-    from raytrain.reporting.page import html
-    from raytrain.reporting.report import build_report
+    from raytrain.reporting.report.build import build_report
+    from raytrain.reporting.report.markup import latex, markdown
+    from raytrain.reporting.report.page import html
+    from raytrain.reporting.results import RunResults
     from raytrain.runs.manifest import load_run
 
     manifest, records = load_run(run)
-    text = {"html": html, "markdown": markdown, "latex": latex}[format_](build_report(manifest, records))
+    text = {"html": html, "markdown": markdown, "latex": latex}[format_](
+        build_report(RunResults.of(manifest, records))
+    )
     if target or format_ == "html":
         target = target or records.folder / REPORT
         write(target, text)

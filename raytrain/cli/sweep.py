@@ -8,7 +8,6 @@ from typer import Option
 
 from raytrain.cli import options
 from raytrain.messages import NoResultError, counted, say
-from raytrain.models import MODELS
 
 
 def sweep(
@@ -18,7 +17,7 @@ def sweep(
     data: Annotated[list[str] | None, Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")] = None,
     model: Annotated[
         list[str] | None,
-        Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}. Repeatable."),
+        Option(metavar="M", autocompletion=options.model_names, help=f"{options.MODEL_HELP} Repeatable."),
     ] = None,
     trials: Annotated[int | None, Option(metavar="N", help="Trials for each study.  [default: 20]")] = None,
     repeats: Annotated[
@@ -45,8 +44,8 @@ def sweep(
     checked = sweep_config(config, settings, data=data, models=model, **flags)
 
     from raytrain.api.sweep import run_sweep
-    from raytrain.reporting.tables import REFIT_NOTE
-    from raytrain.reporting.terminal import label, show_results
+    from raytrain.reporting.results import REFIT_NOTE
+    from raytrain.reporting.tables.terminal import show_run
 
     again = f"The same command{', without --overwrite,' * overwrite}"
     try:
@@ -54,21 +53,24 @@ def sweep(
     except KeyboardInterrupt:
         say(f"\nInterrupted. {again} resumes the sweep.")
         raise
-    results = done.results
-    show_results(results)
-    say(f"\nreport.html, the tables and the models are in {done.folder}")
-    if results.refit.any():
+    run = done.run
+    show_run(run)
+    say("")
+    for comparison in run.comparisons:
+        if comparison.winner and len(comparison.results) > 1:
+            say(f"Best on validation for {comparison.title}: {comparison.winner.label}")
+    say(f"report.html, the tables and the models are in {done.folder}")
+    if run.refitted:
         say(REFIT_NOTE)
-    if failures := (done.trials.status == "failed").sum():
+    if failures := sum(trial.status == "failed" for result in run.results for trial in result.trials):
         say(f"{counted(failures, 'trial')} failed: see trials.csv. {again} runs failed trials again.")
-    if len(failed := results[results.test_mse.isna()]):
-        causes = [f"{row.dataset}/{label(row)} has no result: {row.error}" for row in failed.itertuples()]
+    if causes := [f"{r.study.key} has no result: {r.error}" for r in run.results if r.error]:
         raise NoResultError("\n".join(causes))
-    first = results[results.dataset == results.dataset[0]].sort_values("valid_mse").iloc[0]
-    best = shlex.quote(str(done.folder / "models" / first.dataset / label(first)))
-    pairs = checked.data[0] if Path(checked.data[0]).is_file() else "PAIRS.csv"
-    if first.generated:
+    best = run.comparisons[0].winner or run.results[0]
+    if best.study.source.kind == "generated":
         say("These reviews were generated. Next, try real ones:")
         say("  raytrain sweep --data Musical_Instruments --trials 8")
     else:
-        say(f"Next: raytrain predict {best} {shlex.quote(pairs)}")
+        pairs = checked.data[0] if Path(checked.data[0]).is_file() else "PAIRS.csv"
+        own_class = ["--model", best.study.model] * (":" in best.study.model)
+        say(f"Next: {shlex.join(['raytrain', 'predict', str(best.folder), pairs, *own_class])}")

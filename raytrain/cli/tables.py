@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from raytrain.storage import Place, staged
+from raytrain.storage import Location, atomic_write
 
 
-def write_table(parts: Iterable[pd.DataFrame], target: Place | None) -> None:
+def write_table(parts: Iterable[pd.DataFrame], target: Location | None) -> None:
     """CSV on standard output, or the file's own format. A file appears only once it is whole."""
     if target is None:
         _write_csv(parts, sys.stdout)
         return
-    with staged(target) as path:
+    with atomic_write(target) as path:
         if path.suffix.lower() != ".parquet":
             with path.open("w", encoding="utf-8", newline="") as file:
                 _write_csv(parts, file)

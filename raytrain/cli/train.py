@@ -6,7 +6,6 @@ from typer import Option
 
 from raytrain.cli import options
 from raytrain.messages import say
-from raytrain.models import MODELS
 
 
 def train(
@@ -14,7 +13,7 @@ def train(
         list[str], Option(metavar="D", help=f"{options.DATA_HELP} Several are shards of one data set.")
     ],
     model: Annotated[
-        list[str], Option(metavar="M", autocompletion=options.model_names, help=f"{', '.join(MODELS)}.")
+        list[str], Option(metavar="M", autocompletion=options.model_names, help=options.MODEL_HELP)
     ],
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -37,11 +36,10 @@ def train(
     config = resolve(None, settings, data=data, models=model, **flags)
 
     from raytrain.api.train import run_training
-    from raytrain.reporting.tables import single_result
-    from raytrain.reporting.terminal import show_results
+    from raytrain.reporting.tables.terminal import show_model
+    from raytrain.training.evaluation import REFIT_NOTE
 
-    saved = run_training(config, overwrite)
-    show_results(single_result(saved))
+    show_model(saved := run_training(config, overwrite))
     say(f"\nThe model is in {saved.folder}")
-    if "refit" in saved.metrics:
-        say(saved.metrics["refit"])
+    if saved.evaluation.refit:
+        say(REFIT_NOTE)

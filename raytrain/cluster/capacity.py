@@ -7,9 +7,9 @@ from typing import Any
 
 import ray
 import yaml
-from ray._private.utils import get_num_cpus
 
-from raytrain.messages import InputError, say
+from raytrain.cluster.ray_internals import kuberay_autoscaler_config, local_cpus
+from raytrain.messages import InputError, counted, say
 from raytrain.training.devices import usable_gpus
 
 _MOST_NODES = 1000  # KubeRay's default limit is two billion
@@ -21,27 +21,32 @@ class Capacity:
     gpus: float  # for each worker
     trials: int  # at once, when the cluster is at its largest
 
+    @property
+    def description(self) -> str:
+        each = counted(self.workers, "GPU worker" if self.gpus else "CPU worker")
+        return f"up to {self.trials} at once, with {each} each"
+
 
 def capacity(workers: int, trials_per_gpu: int = 1, at_once: int | None = None) -> Capacity:
     nodes = _largest_cluster()
     # NCCL needs a card for each rank, so only one-worker trials share.
     per_gpu = trials_per_gpu if workers == 1 else 1
     if on_gpus := sum(min(cpus, gpus * per_gpu) for cpus, gpus in nodes):
-        places, gpus, kind = on_gpus, int(1e4 / per_gpu) / 1e4, "GPU"
+        slots, gpus, kind = on_gpus, int(1e4 / per_gpu) / 1e4, "GPU"
     else:
-        places, gpus, kind = sum(cpus for cpus, _ in nodes), 0, "CPU"
-    if workers > places:
+        slots, gpus, kind = sum(cpus for cpus, _ in nodes), 0, "CPU"
+    if workers > slots:
         where = "the cluster has at most" if ray.is_initialized() else "this machine has"
         raise InputError(
-            f"--workers {workers} needs a {kind} for each worker, and {where} {places}. Ask for fewer."
+            f"--workers {workers} needs a {kind} for each worker, and {where} {slots}. Ask for fewer."
         )
-    return Capacity(workers, gpus, min(places // workers, at_once or places))
+    return Capacity(workers, gpus, min(slots // workers, at_once or slots))
 
 
 def _largest_cluster() -> list[tuple[int, int]]:
     """The CPUs and GPUs of each node, counting those that an autoscaler may add."""
     if not ray.is_initialized():
-        return [(int(get_num_cpus()), usable_gpus())]
+        return [(local_cpus(), usable_gpus())]
     nodes = _scaled_up(_autoscaler_config()) or [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
 
@@ -70,13 +75,8 @@ def _autoscaler_config() -> dict[str, Any]:
 
 
 def _kuberay_config(name: str, namespace: str) -> dict[str, Any]:
-    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
-
     try:
-        cluster = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+        return kuberay_autoscaler_config(name, namespace)
     except OSError as error:  # KubeRay grants the right only to a head that has an autoscaler
         say(f"Counting only the nodes that are running: the RayCluster cannot be read ({error}).")
         return {}
-    if not cluster["spec"].get("enableInTreeAutoscaling"):
-        return {}
-    return autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)

@@ -13,6 +13,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import cache
 from threading import Thread
 from typing import Any, NamedTuple
@@ -20,18 +21,17 @@ from typing import Any, NamedTuple
 import ray
 import ray.train
 import torch.distributed as dist
-from ray.train.constants import _get_ray_train_session_dir
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from ray.train.torch.config import _TorchBackend
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raytrain.cluster.capacity import Capacity
-from raytrain.cluster.sharding import BlockForEachRank, Shared, own_shard
+from raytrain.cluster.ray_internals import scratch_folder
+from raytrain.cluster.sharding import BlockForEachRank, SharedInputs, own_shard
 from raytrain.messages import NoResultError
 from raytrain.training.devices import GpuError, require_gpu
-from raytrain.training.job import Job
-from raytrain.training.loop import DivergedError, Progress, Recovery, fit
-from raytrain.training.team import Team
+from raytrain.training.distributed import Replica
+from raytrain.training.loop import Checkpointing, DivergedError, EpochReport, fit
+from raytrain.training.spec import ModelSpec
 
 _DRIVER, _NEXT_EPOCH, _END = "driver", "next epoch", "end"
 _CLOSING_SECONDS = 30
@@ -43,7 +43,7 @@ class WorkersFailedError(NoResultError):
 
 class _Reply(NamedTuple):
     attempt: str
-    outcome: Progress | DivergedError | None  # None announces new workers
+    outcome: EpochReport | DivergedError | None  # None announces new workers
     seconds: float = 0
 
 
@@ -66,7 +66,7 @@ class _Mailbox:
         await self.put(list(self.queues), _END)
 
 
-class _GpuBackend(_TorchBackend):
+class _GpuBackend(TorchConfig().backend_cls):  # type: ignore[misc]
     """Checks the GPUs before NCCL starts, whose own errors do not give the cause."""
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
@@ -82,27 +82,33 @@ class _GpuConfig(TorchConfig):
 
 def _work(config: dict[str, Any]) -> None:
     mailbox, context, shard = config["mailbox"], ray.train.get_context(), cache(own_shard)
-    team = Team(get_device(), context.get_world_rank(), context.get_world_size())
-    dist.broadcast_object_list(attempts := [uuid.uuid4().hex], device=team.device)
+    replica = Replica(get_device(), context.get_world_rank(), context.get_world_size())
+    dist.broadcast_object_list(attempts := [uuid.uuid4().hex], device=replica.device)
     reply = _Reply(attempts[0], None)
     while True:
-        if team.rank == 0:
+        if replica.rank == 0:
             ray.get(mailbox.put.remote([_DRIVER], reply))
-        if (order := ray.get(mailbox.take.remote((reply.attempt, team.rank)))) == _END:
+        if (order := ray.get(mailbox.take.remote((reply.attempt, replica.rank)))) == _END:
             return
         started = time.perf_counter()
         if order != _NEXT_EPOCH:
-            job, fingerprint, recovery = order
-            epochs = fit(job, ray.get(config["corpora"][fingerprint]), team, shard(fingerprint), recovery)
+            spec, fingerprint, checkpointing = order
+            epochs = fit(
+                spec,
+                config["shared"].corpus(spec.name, fingerprint),
+                replica,
+                shard(fingerprint),
+                checkpointing,
+            )
         try:
-            outcome: Progress | DivergedError = next(epochs)
+            outcome: EpochReport | DivergedError = next(epochs)
         except DivergedError as error:
             outcome = error
         reply = _Reply(reply.attempt, outcome, time.perf_counter() - started)
 
 
 class WorkerGroup:
-    def __init__(self, shared: Shared, capacity: Capacity) -> None:
+    def __init__(self, shared: SharedInputs, capacity: Capacity) -> None:
         # On this node, so that it is not lost with a worker's.
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         self.mailbox = _Mailbox.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
@@ -112,11 +118,11 @@ class WorkerGroup:
         self.thread = Thread(target=self._serve, args=(shared, capacity), daemon=True)
         self.thread.start()
 
-    def _serve(self, shared: Shared, capacity: Capacity) -> None:
+    def _serve(self, shared: SharedInputs, capacity: Capacity) -> None:
         try:
             TorchTrainer(
                 _work,
-                train_loop_config={"mailbox": self.mailbox, "corpora": shared.corpora},
+                train_loop_config={"mailbox": self.mailbox, "shared": replace(shared, rows={})},
                 torch_config=_GpuConfig() if capacity.gpus else None,
                 scaling_config=ray.train.ScalingConfig(
                     num_workers=capacity.workers,
@@ -126,20 +132,22 @@ class WorkerGroup:
                 datasets=dict(shared.rows),
                 dataset_config=BlockForEachRank(),
                 # Train needs a folder, though the checkpoints are ours.
-                run_config=ray.train.RunConfig(storage_path=_get_ray_train_session_dir()),
+                run_config=ray.train.RunConfig(storage_path=scratch_folder()),
             ).fit()
         except Exception as error:
             self.ended.set_exception(_plain(error))
 
-    def fit(self, job: Job, fingerprint: str, recovery: Recovery | None = None) -> Iterator[Progress]:
+    def fit(
+        self, spec: ModelSpec, fingerprint: str, checkpointing: Checkpointing | None = None
+    ) -> Iterator[EpochReport]:
         """As `training.loop.fit`, on all the workers. After a drain, it repeats the epochs that were lost."""
-        recovery = recovery or Recovery()
-        self._send((job, fingerprint, recovery))
+        checkpointing = checkpointing or Checkpointing()
+        self._send((spec, fingerprint, checkpointing))
         while True:
             reply = self._receive()
             if reply.outcome is None:
                 self.attempt = reply.attempt
-                self._send((job, fingerprint, recovery))
+                self._send((spec, fingerprint, checkpointing))
             elif reply.attempt == self.attempt:
                 self.busy_seconds += reply.seconds
                 if isinstance(reply.outcome, DivergedError):
@@ -147,7 +155,9 @@ class WorkerGroup:
                 yield reply.outcome
                 if reply.outcome.last:
                     return
-                recovery = recovery._replace(checkpoint=reply.outcome.checkpoint or recovery.checkpoint)
+                checkpointing = checkpointing._replace(
+                    checkpoint=reply.outcome.checkpoint or checkpointing.checkpoint
+                )
                 self._send(_NEXT_EPOCH)
 
     def _send(self, order: Any) -> None:

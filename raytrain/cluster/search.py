@@ -13,17 +13,17 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from raytrain.cluster.capacity import Capacity
-from raytrain.cluster.sharding import Shared
+from raytrain.cluster.sharding import SharedInputs
 from raytrain.cluster.trial import TrialActor, resources
 from raytrain.data.corpus import Corpus
 from raytrain.messages import InputError, NoResultError, say
-from raytrain.reporting.board import Board
+from raytrain.reporting.progress import ProgressBoard
 from raytrain.runs.config import Asha
 from raytrain.runs.plan import Study
 from raytrain.runs.pruning import should_stop
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
-from raytrain.storage import Place, temporary_folder, write
+from raytrain.storage import Location, temporary_folder, write
 from raytrain.training.checkpoints import EPOCHS
 
 RETRIES = 5  # for each trial, after a lost process or node
@@ -49,7 +49,7 @@ class _Unsaved:
 
 class StudySearcher(_Unsaved, Searcher):
     def __init__(self, queue: TrialQueue, corpora: dict[str, Corpus]) -> None:
-        super().__init__(metric="best_valid_mse", mode="min")
+        super().__init__(metric="epoch", mode="max")  # Tune wants one; each study asks its own task
         self.queue, self.corpora = queue, corpora
 
     def suggest(self, trial_id: str) -> dict[str, Any]:
@@ -58,8 +58,8 @@ class StudySearcher(_Unsaved, Searcher):
             "study": study.key,
             "number": trial.number,
             "model": study.model,
-            "settings": study.job(trial.searched).settings.model_dump(),
-            "corpus": self.corpora[study.key].facts.fingerprint,
+            "settings": study.spec(trial.searched).settings.model_dump(),
+            "corpus": self.corpora[study.key].metadata.fingerprint,
             "weights": str(self.queue.run.weights_path(study, trial)),
             "checkpoint": str(self.queue.run.checkpoint_path(study, trial)),
         }
@@ -74,17 +74,21 @@ class StudyScheduler(_Unsaved, FIFOScheduler):
     def __init__(self, run: Run, asha: Asha) -> None:
         super().__init__()
         self.run, self.asha = run, asha
+        self.tasks = {study.key: study.task for study in run.studies}
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
-        trials, epochs = self.run.trials[trial.config["study"]], EPOCHS.validate_json(result["epochs"])
-        stop = should_stop(self.asha, trials[trial.config["number"]], epochs, trials.values())
+        key, epochs = trial.config["study"], EPOCHS.validate_json(result["epochs"])
+        trials = self.run.trials[key]
+        stop = should_stop(
+            self.tasks[key], self.asha, trials[trial.config["number"]], epochs, trials.values()
+        )
         return self.STOP if stop else self.CONTINUE
 
 
 class TensorBoardLogs(_Unsaved, TBXLoggerCallback):
     """Tune writes to a local folder. Each trial's events go to the run once, when the trial ends."""
 
-    def __init__(self, folder: Place) -> None:
+    def __init__(self, folder: Location) -> None:
         super().__init__()
         self.folder = folder
 
@@ -154,12 +158,11 @@ def search(
 ) -> None:
     """Runs every trial that the run still lacks. `corpora` has each study's corpus."""
     queue = TrialQueue(run)
-    actor = tune.with_parameters(
-        TrialActor, shared=Shared.of(corpora.values(), capacity.workers), capacity=capacity
-    )
+    shared = SharedInputs.of([(study.spec(), corpora[study.key]) for study in run.studies], capacity.workers)
+    actor = tune.with_parameters(TrialActor, shared=shared, capacity=capacity)
     with (
         temporary_folder() as scratch,
-        Board(run) as board,
+        ProgressBoard(run) as board,
         patch.dict(os.environ, _TUNE_SWITCHES),
         _unwrapped(),
     ):

@@ -3,8 +3,9 @@
 import logging
 import os
 import secrets
-import site
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,12 +13,13 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, services, utils
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from raytrain.cluster import ray_internals
 from raytrain.cluster.waiting import reporting_waits
+from raytrain.messages import InputError
 from raytrain.storage import temporary_folder
 
+_LEAST_FREE_BYTES = 4 * 2**20
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 # For the embedded Ray alone: on a real cluster these would keep the nodes from finding each other.
 _EMBEDDED = {
@@ -62,12 +64,8 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
 
 @contextmanager
 def _connected(**options: Any) -> Iterator[None]:
-    """Ray's own SIGTERM handlers would print a crash report, and end the process before it has tidied up."""
     try:
-        with (
-            patch.object(utils, "set_sigterm_handler"),
-            patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        ):
+        with ray_internals.without_signal_handlers():
             ray.init(log_to_driver=False, **options)
         yield
     finally:
@@ -77,41 +75,15 @@ def _connected(**options: Any) -> Iterator[None]:
 @contextmanager
 def private(token: str | None = None) -> Iterator[None]:
     """A Ray started inside this stays on loopback. Without a `token`, it gets one of its own."""
+    logs = os.environ.get("RAY_TMPDIR") or (tempfile.gettempdir() if sys.platform == "linux" else "/tmp")
+    if Path(logs).is_dir() and shutil.disk_usage(logs).free < _LEAST_FREE_BYTES:  # Ray would only time out
+        raise InputError(f"The temporary folder {logs} is full. Free some space there, or set RAY_TMPDIR.")
     with (
-        temporary_folder() as home,
-        patch.dict(os.environ, _EMBEDDED),
-        _token(token or secrets.token_hex(32)),
+        temporary_folder() as scratch,
+        # The temporary files of workers that are killed then go with this folder.
+        patch.dict(os.environ, _EMBEDDED, RAY_TMPDIR=logs, TMPDIR=str(scratch)),
+        ray_internals.using_token(token or secrets.token_hex(32)),
+        ray_internals.staying_on_loopback(scratch),
     ):
         os.environ.pop("RAY_ADDRESS", None)
-        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False), _dashboard_home(home):
-            yield
-
-
-@contextmanager
-def _token(token: str) -> Iterator[None]:
-    """Without one, Ray writes a token into the user's home. It remembers the last that this process used."""
-    loader = AuthenticationTokenLoader.instance()
-    with patch.dict(os.environ, RAY_AUTH_TOKEN=token):
-        loader.reset_cache()
-        try:
-            yield
-        finally:
-            loader.reset_cache()
-
-
-@contextmanager
-def _dashboard_home(home: Path) -> Iterator[None]:
-    """Keeps Ray's API server, which starts even without a dashboard, from probing cloud metadata addresses.
-
-    It does so even with usage statistics off, unless its home has this file. No other process gets
-    that home, so workers still find the user's credentials.
-    """
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    start = services.start_api_server
-
-    def start_at_home(*arguments: Any, **options: Any) -> Any:
-        with patch.dict(os.environ, HOME=str(home), PYTHONUSERBASE=site.getuserbase()):
-            return start(*arguments, **options)
-
-    with patch.object(services, "start_api_server", start_at_home):
         yield

@@ -11,15 +11,15 @@ import torch
 from ray import tune
 
 from raytrain.cluster.capacity import Capacity
-from raytrain.cluster.sharding import Shared
+from raytrain.cluster.ray_internals import HEAD_NODE
+from raytrain.cluster.sharding import SharedInputs
 from raytrain.messages import InputError, NoResultError
-from raytrain.settings import Settings
-from raytrain.storage import Place, place, write
+from raytrain.storage import Location, locate, write
 from raytrain.training.checkpoints import EPOCHS
 from raytrain.training.devices import GpuError, require_gpu
-from raytrain.training.job import Job
-from raytrain.training.loop import DivergedError, Progress, Recovery, fit
-from raytrain.training.team import Team
+from raytrain.training.distributed import Replica
+from raytrain.training.loop import Checkpointing, DivergedError, EpochReport, fit
+from raytrain.training.spec import ModelSpec
 
 # A new process may do better after a lost DDP worker or a fault of the GPU.
 _RETRIED = (NoResultError, ray.exceptions.RayError, torch.AcceleratorError, torch.OutOfMemoryError)
@@ -29,13 +29,13 @@ def resources(capacity: Capacity) -> tune.PlacementGroupFactory:
     if capacity.workers == 1:
         return tune.PlacementGroupFactory([{"CPU": 1, "GPU": capacity.gpus}])
     # The actor only gives orders. Were it to hold a CPU, two workers would never start on two.
-    return tune.PlacementGroupFactory([{"node:__internal_head__": 0.001}])
+    return tune.PlacementGroupFactory([{HEAD_NODE: 0.001}])
 
 
 class TrialActor(tune.Trainable):
     """Reused from trial to trial, along with its DDP workers if it has any."""
 
-    def setup(self, config: dict[str, Any], shared: Shared, capacity: Capacity) -> None:  # type: ignore[override]
+    def setup(self, config: dict[str, Any], shared: SharedInputs, capacity: Capacity) -> None:  # type: ignore[override]
         self.shared, self.capacity, self.workers = shared, capacity, None
         if capacity.workers > 1:
             from raytrain.cluster.ddp import WorkerGroup
@@ -44,18 +44,19 @@ class TrialActor(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.training = self._train(new_config)
+        name = new_config["model"]
+        self.spec = ModelSpec.of(name, new_config["settings"], self.shared.models[name])
+        self.training = self._train(self.spec, new_config)
         return True
 
-    def _train(self, config: dict[str, Any]) -> Iterator[Progress]:
-        job = Job(config["model"], Settings(**config["settings"]))
-        recovery = Recovery(_checkpoint(place(config["checkpoint"])), config["checkpoint_seconds"])
-        if self.workers:
-            yield from self.workers.fit(job, config["corpus"], recovery)
+    def _train(self, spec: ModelSpec, config: dict[str, Any]) -> Iterator[EpochReport]:
+        checkpointing = Checkpointing(_checkpoint(locate(config["checkpoint"])), config["checkpoint_seconds"])
+        if self.workers and not spec.solved:
+            yield from self.workers.fit(spec, config["corpus"], checkpointing)
         else:
-            device = require_gpu() if self.capacity.gpus else torch.device("cpu")
-            corpus = ray.get(self.shared.corpora[config["corpus"]])
-            yield from fit(job, corpus, Team(device), recovery=recovery)
+            device = require_gpu() if self.capacity.gpus and not self.workers else torch.device("cpu")
+            corpus = self.shared.corpus(spec.name, config["corpus"])
+            yield from fit(spec, corpus, Replica(device), checkpointing=checkpointing)
 
     def step(self) -> dict[str, Any]:
         started = self._clock()
@@ -73,20 +74,20 @@ class TrialActor(tune.Trainable):
         return result | {"seconds": self._clock() - started}
 
     def _clock(self) -> float:
-        return self.workers.busy_seconds if self.workers else time.perf_counter()
+        return self.workers.busy_seconds if self.workers and not self.spec.solved else time.perf_counter()
 
     def _epoch(self) -> dict[str, Any]:
-        progress = next(self.training)
-        for name, content in {"weights": progress.weights, "checkpoint": progress.checkpoint}.items():
+        report = next(self.training)
+        for name, content in {"weights": report.weights, "checkpoint": report.checkpoint}.items():
             if content:
-                write(place(self.config[name]), content)
-        epochs = progress.epochs
+                write(locate(self.config[name]), content)
+        epochs = report.epochs
         return epochs[-1].model_dump() | {
             "epoch": len(epochs),
-            "best_valid_mse": min(epoch.valid_mse for epoch in epochs),
+            f"best_{self.spec.task.valid_key}": self.spec.task.best_score(epochs),
             "epochs": EPOCHS.dump_json(epochs).decode(),
-            "status": "completed" if progress.last else "running",
-            "done": progress.last,
+            "status": "completed" if report.last else "running",
+            "done": report.last,
         }
 
     def cleanup(self) -> None:
@@ -94,7 +95,7 @@ class TrialActor(tune.Trainable):
             self.workers.close()
 
 
-def _checkpoint(path: Place) -> bytes | None:
+def _checkpoint(path: Location) -> bytes | None:
     """Without a whole checkpoint a trial starts again, and its seed gives it the same epochs."""
     with suppress(FileNotFoundError, safetensors.SafetensorError):
         safetensors.deserialize(content := path.read_bytes())

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 import ray
-from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.exceptions import RayError
 
+from raytrain.cluster.ray_internals import latest_launch_failure
 from raytrain.messages import counted, say
 
 POLL_SECONDS, FIRST_NOTICE_SECONDS, LONGEST_SILENCE_SECONDS = 3.0, 10.0, 600.0
@@ -55,12 +55,11 @@ def _missing_workers() -> list[dict[str, float]]:
 def _notice(missing: list[dict[str, float]], waited: float) -> str:
     kind = "GPU" if any("GPU" in bundle for bundle in missing) else "CPU"
     total, free = ray.cluster_resources().get(kind, 0), ray.available_resources().get(kind, 0)
-    failures = get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches
-    latest = max(failures, key=lambda launch: launch.request_ts_s, default=None)
+    failure = latest_launch_failure()
     return (
         f"Waiting for {counted(len(missing), f'{kind} worker')}, for {waited:.0f} s so far. "
         f"The cluster has {total:g} {kind}s, with {free:g} free. "
-        + (f"A node failed to start: {str(latest.details).rstrip('.')}. " if latest else "")
+        + (f"A node failed to start: {failure.rstrip('.')}. " if failure else "")
         + "See `ray status` on the head, then your cloud's quota and spot capacity, "
         "or `kubectl describe pod` for a pending worker."
     )

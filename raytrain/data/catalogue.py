@@ -5,11 +5,11 @@ from pathlib import Path
 
 import yaml
 
-from raytrain.settings import Checked
+from raytrain.settings import StrictModel
 from raytrain.storage import naming_damage
 
 
-class Entry(Checked):
+class Entry(StrictModel):
     url: str
     lines: int | None = None  # tells this release from another; a zip archive is checked by checksum alone
     member: str | None = None  # the file to read, where the download is a zip archive
@@ -19,7 +19,7 @@ class Entry(Checked):
         return self.url.rsplit("/", 1)[-1]
 
 
-class Catalogue(Checked):
+class Catalogue(StrictModel):
     data: dict[str, Entry]
     word_vectors: dict[str, Entry]
 

@@ -1,6 +1,8 @@
 """A prepared corpus: numbered rows, and the flat arrays in which their text is looked up."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +19,7 @@ from raytrain.storage import naming_damage, read_manifest, write_manifest
 
 SPLITS = ("train", "valid", "test")
 _NAMES = ("users", "items", "words")
+_FEATURES = "features.safetensors"
 
 
 class Rows(NamedTuple):
@@ -68,7 +71,7 @@ def numbers_of(ids: pa.Array, known: pa.Array) -> np.ndarray:
     return pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
 
 
-class Facts(BaseModel):
+class Metadata(BaseModel):
     fingerprint: str  # of the data and of all that shaped this corpus
     settings: CorpusSettings
     generated: bool
@@ -82,10 +85,13 @@ class Facts(BaseModel):
     spread: float
     notes: list[str]  # how many rows each rule touched
 
+    def clip(self, ratings: np.ndarray) -> np.ndarray:
+        return ratings.clip(self.lowest, self.highest)
+
 
 @dataclass(frozen=True)
 class Corpus:
-    facts: Facts
+    metadata: Metadata
     train: Rows
     valid: Rows
     test: Rows
@@ -93,16 +99,24 @@ class Corpus:
     items: pa.Array
     words: pa.Array
     text: Text | None
-    wording: pa.ChunkedArray | None  # how each review begins, as it was written
+    raw_text: pa.ChunkedArray | None  # how each review begins, as it was written
     vectors: np.ndarray | None  # pretrained, a row for each word
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)  # one model's derived features
 
-    def rows_for(self, users: pa.Array, items: pa.Array) -> Rows:
-        """Rows to predict. A pair of this corpus has its own review hidden, as it had in training."""
-        user, item, own = numbers_of(users, self.users), numbers_of(items, self.items), self.all_rows()
-        keys = pa.array(pair_keys(own.user, own.item))
-        position = pc.index_in(pair_keys(user, item), keys)
-        review = pa.array(own.review).take(position).fill_null(0).to_numpy()
-        return Rows.unrated(user, item)._replace(review=review)
+    def interactions(self, rows: Rows) -> sparse.csr_array:
+        """A matrix of users by items that holds, for each row, one more than its review's number."""
+        return sparse.csr_array((rows.review + 1, (rows.user, rows.item)), (len(self.users), len(self.items)))
+
+    def rows_digest(self) -> str:
+        """Changes with any ID, rating, word or row's split, but not with an array's type."""
+        hashed = hashlib.sha256()
+        for rows in (self.train, self.valid, self.test):
+            hashed.update(f"{rows.size} rows".encode())
+            for column in rows:
+                hashed.update(column.astype("<f8").data)
+        for name in _NAMES:
+            hashed.update("\0".join(getattr(self, name).to_pylist()).encode())
+        return hashed.hexdigest()[:16]
 
     def review_parties(self) -> tuple[np.ndarray, np.ndarray]:
         """The user and the item of each review. Of several items that share one, the lowest-numbered."""
@@ -122,7 +136,9 @@ class Corpus:
 
     def keeping(self, *parts: str) -> Self:
         """With only the named ones of its large, optional parts."""
-        dropped: dict[str, Any] = {part: None for part in ("text", "wording", "vectors") if part not in parts}
+        dropped: dict[str, Any] = {
+            part: None for part in ("text", "raw_text", "vectors") if part not in parts
+        }
         return replace(self, **dropped)
 
     def all_rows(self) -> Rows:
@@ -130,19 +146,21 @@ class Corpus:
 
     def readable_rows(self) -> Rows:
         """The rows that users' histories are made of. Only the users split has held-out ones among them."""
-        return self.all_rows() if self.facts.settings.split == "users" else self.train
+        return self.all_rows() if self.metadata.settings.split == "users" else self.train
 
     def save(self, folder: Path) -> None:
-        write_manifest(folder / "corpus.json", self.facts.model_dump())
+        write_manifest(folder / "corpus.json", self.metadata.model_dump())
         for split in SPLITS:
             pq.write_table(pa.table(getattr(self, split)._asdict()), folder / f"{split}.parquet")
         for name in _NAMES:
             pq.write_table(pa.table({name: getattr(self, name)}), folder / f"{name}.parquet")
-        if self.wording is not None:
-            pq.write_table(pa.table({"wording": self.wording}), folder / "wording.parquet")
+        if self.raw_text is not None:
+            pq.write_table(pa.table({"wording": self.raw_text}), folder / "wording.parquet")
         arrays = self.text._asdict() if self.text else {}
         vectors = {} if self.vectors is None else {"vectors": self.vectors}
         (folder / "arrays.safetensors").write_bytes(save(arrays | vectors))
+        if self.features:
+            write_features(folder / _FEATURES, self.features)
 
     @classmethod
     def load(cls, folder: Path, fix: str = "Restore it from a copy.") -> Self:
@@ -154,7 +172,7 @@ class Corpus:
                 return [table[column] for column in names or [name]]
 
         with naming_damage(file := folder / "corpus.json", fix):
-            facts = Facts.model_validate(read_manifest(file))
+            metadata = Metadata.model_validate(read_manifest(file))
         train, valid, test = (
             Rows(*(c.to_numpy() for c in columns(split, *Rows._fields))) for split in SPLITS
         )
@@ -162,5 +180,17 @@ class Corpus:
         with naming_damage(file := folder / "arrays.safetensors", fix):
             arrays = load_file(file)
             vectors, text = arrays.pop("vectors", None), Text(**arrays) if arrays else None
-        wording = columns("wording")[0] if (folder / "wording.parquet").exists() else None
-        return cls(facts, train, valid, test, users, items, words, text, wording, vectors)
+        raw_text = columns("wording")[0] if (folder / "wording.parquet").exists() else None
+        features = read_features(folder / _FEATURES, fix) if (folder / _FEATURES).exists() else {}
+        return cls(metadata, train, valid, test, users, items, words, text, raw_text, vectors, features)
+
+
+def write_features(file: Path, features: Mapping[str, np.ndarray]) -> None:
+    file.write_bytes(save({name: np.asarray(array, order="C") for name, array in features.items()}))
+
+
+def read_features(file: Path, fix: str) -> dict[str, np.ndarray]:
+    import safetensors.torch  # which maps the file into memory, where the numpy reader would copy it
+
+    with naming_damage(file, fix):
+        return {name: tensor.numpy() for name, tensor in safetensors.torch.load_file(file).items()}

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from raytrain.data.corpus import Corpus
-from raytrain.data.tokens import LINE_BREAK, split_words
-from raytrain.inference.predictions import as_ids
+from raytrain.data.building.tokens import LINE_BREAK, split_words
+from raytrain.inference.predictor import Predictor
 from raytrain.messages import InputError
-from raytrain.models.base import AttentiveModel, Model
-from raytrain.training.evaluation import predict
+from raytrain.models.base import AttentiveModel
 
 MARKED_SHARE = 0.15  # of a review's words
 
@@ -47,33 +45,34 @@ class Explanation:
 
 
 @torch.no_grad()
-def explanation(name: str, model: Model, corpus: Corpus, user: str, item: str) -> Explanation:
+def explanation(predictor: Predictor, user: str, item: str) -> Explanation:
+    model, corpus = predictor.model, predictor.corpus
     if not isinstance(model, AttentiveModel):
         raise InputError(
-            f"{name} attends to no reviews, so it has nothing to show. Use narre or a pointer model."
+            f"{predictor.name} attends to no reviews, so it has nothing to show. Use narre or mpcar."
         )
-    assert corpus.wording is not None
-    pair = corpus.rows_for(as_ids(pd.Series([user]), "user"), as_ids(pd.Series([item]), "item"))
+    assert corpus.raw_text is not None
+    pair = predictor.index.rows(pd.Series([user]), pd.Series([item]))
     rows, passages = corpus.readable_rows(), []
-    for side, review, weight, words in model.eval().evidence(model.batch(pair)):
+    for side, review, weight, words in model.evidence(model.batch(pair, predictor.precomputed)):
         # One review may stand under several items, and the item's history has its own row of it.
         row = np.flatnonzero((rows.review == review) & (rows[side] == pair[side][0]))[0]
         writer, about = corpus.users[rows.user[row]].as_py(), corpus.items[rows.item[row]].as_py()
-        pieces = list(_pieces(corpus.wording[review].as_py(), words))
+        pieces = list(_pieces(corpus.raw_text[review].as_py(), words))
         passages.append(
             Passage(("user", "item")[side], writer, about, float(rows.rating[row]), weight, pieces)
         )
-    return Explanation(user, item, float(predict(model, pair)[0]), passages)
+    return Explanation(user, item, float(model.predict(pair, predictor.precomputed)[0]), passages)
 
 
-def _pieces(wording: str, weights: list[float]) -> Iterator[tuple[str, bool]]:
+def _pieces(raw_text: str, weights: list[float]) -> Iterator[tuple[str, bool]]:
     """The text between spaces, and the spaces, as far as the model read."""
     order = np.argsort(np.negative(weights), kind="stable")
-    marked, place = set(order[: max(1, round(MARKED_SHARE * len(weights)))].tolist()), 0
-    for piece in re.findall(r"\s+|\S+", re.sub(LINE_BREAK, " ", wording)):
+    marked, position = set(order[: max(1, round(MARKED_SHARE * len(weights)))].tolist()), 0
+    for piece in re.findall(r"\s+|\S+", re.sub(LINE_BREAK, " ", raw_text)):
         words = len(split_words(piece))
-        if words and place >= len(weights):
+        if words and position >= len(weights):
             yield "…", False
             return
-        yield html.unescape(piece), not marked.isdisjoint(range(place, place + words))
-        place += words
+        yield html.unescape(piece), not marked.isdisjoint(range(position, position + words))
+        position += words

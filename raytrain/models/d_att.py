@@ -4,25 +4,30 @@ Shapes: B batch, R reviews a history, U documents of the batch, L words a docume
 D word features, F features.
 """
 
-from typing import Any, ClassVar, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
 from raytrain.models.base import TowerModel
+from raytrain.models.towers import DocumentSettings
 from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.windows import window_maxima, window_scores
-from raytrain.settings import Settings
+from raytrain.settings import Count
 
 LOCAL_WINDOW = 5
 GLOBAL_WIDTHS = (2, 3, 4)
 
 
+class DualAttentionSettings(DocumentSettings):
+    patience: Count = 5  # a dot product of two small vectors starts slowly
+
+
 class LocalAttention(nn.Module):
     """Weighs each word by the words around it, then applies filters of width one."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DualAttentionSettings) -> None:
         super().__init__()
         self.attention = nn.Conv1d(settings.word_dim, 1, LOCAL_WINDOW)
         self.conv = nn.Conv1d(settings.word_dim, settings.filters, 1)
@@ -35,7 +40,7 @@ class LocalAttention(nn.Module):
 class GlobalAttention(nn.Module):
     """Gives each word one weight wherever it stands, then applies filters of several widths."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DualAttentionSettings) -> None:
         super().__init__()
         self.attention = nn.Linear(settings.word_dim, 1)
         self.convs = nn.ModuleList(nn.Conv1d(settings.word_dim, settings.filters, k) for k in GLOBAL_WIDTHS)
@@ -47,7 +52,7 @@ class GlobalAttention(nn.Module):
 
 
 class Tower(nn.Module):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DualAttentionSettings) -> None:
         super().__init__()
         self.near, self.far = LocalAttention(settings), GlobalAttention(settings)
         self.dropout = nn.Dropout(settings.dropout)
@@ -57,14 +62,14 @@ class Tower(nn.Module):
     def forward(self, documents: Texts, words_WD: Tensor) -> Tensor:
         tokens_UL = documents.tokens_UL
         features_UF = torch.cat([self.near(words_WD, tokens_UL), self.far(words_WD, tokens_UL)], dim=1)
-        return self.out(self.dropout(self.hidden(self.dropout(documents.placed(features_UF))).relu()))
+        return self.out(self.dropout(self.hidden(self.dropout(documents.in_slots(features_UF))).relu()))
 
 
 class DualAttention(TowerModel):
-    uses = TowerModel.uses | {"document_words", "filters"}
-    defaults: ClassVar[dict[str, Any]] = {"patience": 5}  # a dot product of two small vectors starts slowly
+    Settings = DualAttentionSettings
+    supports_cuda_graph = True
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: DualAttentionSettings) -> None:
         super().__init__(corpus, settings)
         self.document_words = settings.document_words
         self.towers = nn.ModuleList([Tower(settings), Tower(settings)])

@@ -3,7 +3,7 @@
 Shapes: S sides (user, item), B batch, R reviews a history, F features.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from raytrain.data.corpus import Corpus
 from raytrain.models.base import TowerModel
 from raytrain.models.layers import FactorisationMachine
-from raytrain.models.towers import IdTower, tower
+from raytrain.models.towers import IdTower, TowerKind, TowerSettings, tower
 from raytrain.ops.histories import Batch
-from raytrain.settings import Settings
+from raytrain.settings import Dropout, LearningRate, ModelSettings, Width
 
 
 class DotProductHead(nn.Module):
@@ -30,17 +30,14 @@ class DotProductHead(nn.Module):
 
 
 class DeepConn(TowerModel):
-    uses = (
-        TowerModel.uses
-        | {"document_words", "filters", "filter_width", "stride"}
-        | {"user_tower", "item_tower", "tower_size"}
-    )
+    Settings: ClassVar[type[ModelSettings]] = TowerSettings
+    supports_cuda_graph = True
     head_class: ClassVar[type[FactorisationMachine | DotProductHead]] = FactorisationMachine
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: TowerSettings) -> None:
         super().__init__(corpus, settings)
         kinds = settings.user_tower, settings.item_tower
-        known = self.facts.known_users, self.facts.known_items
+        known = self.metadata.known_users, self.metadata.known_items
         if set(kinds) <= {"tfidf", "id"}:
             self.words.requires_grad_(False)
         self.document_words = settings.document_words
@@ -53,7 +50,7 @@ class DeepConn(TowerModel):
 
     def encode(self, side: int, batch: Batch, reviews_BR: Tensor) -> Tensor:
         if isinstance(self.towers[side], IdTower):
-            features_BF = self.towers[side](batch[side])
+            features_BF = self.towers[side](batch.ids(side))
         else:
             documents = self.reader.documents(reviews_BR, self.document_words)
             features_BF = self.towers[side](documents, self.words)
@@ -67,14 +64,23 @@ class DeepConnDot(DeepConn):
     head_class = DotProductHead
 
 
-def _recurrent(kind: str) -> dict[str, Any]:
-    towers = {"user_tower": kind, "item_tower": kind, "filters": 64, "tower_size": 64}
-    return towers | {"learning_rate": 0.003, "dropout": 0.5}
+class LstmSettings(TowerSettings):
+    user_tower: TowerKind = "lstm"
+    item_tower: TowerKind = "lstm"
+    filters: Width = 64
+    tower_size: Width = 64
+    learning_rate: LearningRate = 0.003
+    dropout: Dropout = 0.5
+
+
+class GruSettings(LstmSettings):
+    user_tower: TowerKind = "gru"
+    item_tower: TowerKind = "gru"
 
 
 class DeepConnLstm(DeepConnDot):
-    defaults = _recurrent("lstm")
+    Settings = LstmSettings
 
 
 class DeepConnGru(DeepConnDot):
-    defaults = _recurrent("gru")
+    Settings = GruSettings

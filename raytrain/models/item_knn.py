@@ -12,19 +12,20 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus, Rows
-from raytrain.models.base import SolvedModel
+from raytrain.models.base import RatingModel, SolvedModel
 from raytrain.ops.histories import Batch
-from raytrain.settings import Settings
+from raytrain.settings import ModelSettings
 
 # Weight given to the mean, beside the neighbours' summed cosines.
 SHRINKAGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 MAX_RATINGS = 500  # of any one user, or their pairs of items would cost the square of their number
 
 
-class ItemKnn(SolvedModel):
+class ItemKnn(SolvedModel, RatingModel):
+    corpus_parts = ()
     reads_histories = True
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: ModelSettings) -> None:
         super().__init__(corpus, settings)
         self.choice = nn.Parameter(torch.ones(()), requires_grad=False)  # the shrinkage
         rows, shape = _capped(corpus.train), (len(corpus.users), len(corpus.items))
@@ -44,15 +45,15 @@ class ItemKnn(SolvedModel):
         visible = (others.item != item_B[pair]) & ((others.review != review_B[pair]) | (others.review == 0))
         products = (raters_BU @ self.ratings_UI)[pair, others.item] if len(pair) else np.zeros(0)
         cosines = visible * np.maximum(products, 0) / (_norms(raters_BU)[pair] * self.norms_I[others.item])
-        deviations = (others.rating - self.facts.mean) / self.facts.spread
+        deviations = (others.rating - self.metadata.mean) / self.metadata.spread
         total_B = np.bincount(pair, cosines * deviations, len(user_B))
         weight_B = np.bincount(pair, cosines, len(user_B))
         return self.choice.new_tensor(total_B) / (self.choice.new_tensor(weight_B) + self.choice)
 
-    def choose(self, corpus: Corpus, valid_mse: Callable[[], float]) -> None:
+    def choose(self, corpus: Corpus, valid_cost: Callable[[], float]) -> None:
         def error(shrinkage: float) -> float:
             self.choice.fill_(shrinkage)
-            return valid_mse()
+            return valid_cost()
 
         self.choice.fill_(min(SHRINKAGES, key=error))
 

@@ -6,9 +6,9 @@ Shapes: S sides (user, item), B batch, K ID factors, F features.
 import torch
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Facts
+from raytrain.data.corpus import Metadata
+from raytrain.ops.embeddings import EmbeddingTable
 from raytrain.ops.histories import Batch
-from raytrain.ops.tables import Table
 
 MASKED = -1e9  # finite, so that a softmax over nothing is not NaN
 
@@ -16,10 +16,10 @@ MASKED = -1e9  # finite, so that a softmax over nothing is not NaN
 class IdEmbedding(nn.Module):
     """A vector for each user and item of the training rows, and zeros for any other."""
 
-    def __init__(self, facts: Facts, width: int, scale: float = 0.01) -> None:
+    def __init__(self, metadata: Metadata, width: int, scale: float = 0.01) -> None:
         super().__init__()
-        self.users, self.items = facts.known_users, facts.known_items
-        self.table = Table(1 + self.users + self.items, width, scale)
+        self.users, self.items = metadata.known_users, metadata.known_items
+        self.table = EmbeddingTable(1 + self.users + self.items, width, scale)
 
     def rows(self, user: Tensor, item: Tensor) -> Tensor:
         known_user, known_item = user <= self.users, (item > 0) & (item <= self.items)

@@ -3,24 +3,36 @@
 Shapes: B batch, K factors after one bias.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from torch import Tensor
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import Model
+from raytrain.models.base import RatingModel
 from raytrain.models.layers import IdEmbedding
 from raytrain.ops.histories import Batch
-from raytrain.settings import Settings
+from raytrain.settings import LearningRate, Range, Space, TrainingSettings, WeightDecay, Width
 
 
-class MatrixFactorisation(Model):
-    uses = Model.uses | {"factors"}
-    defaults: ClassVar[dict[str, Any]] = {"learning_rate": 0.003, "weight_decay": 0.0002}
+class MfSettings(TrainingSettings):
+    factors: Width = 16
+    learning_rate: LearningRate = 0.003
+    weight_decay: WeightDecay = 0.0002
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    search_space: ClassVar[Space] = TrainingSettings.search_space | {
+        "weight_decay": Range(low=0.00001, high=0.01, log=True),
+        "factors": [4, 8, 16, 32, 64],
+    }
+
+
+class MatrixFactorisation(RatingModel):
+    Settings = MfSettings
+    corpus_parts = ()
+    supports_cuda_graph = True
+
+    def __init__(self, corpus: Corpus, settings: MfSettings) -> None:
         super().__init__(corpus, settings)
-        self.ids = IdEmbedding(corpus.facts, 1 + settings.factors)
+        self.ids = IdEmbedding(corpus.metadata, 1 + settings.factors)
 
     def score(self, batch: Batch) -> Tensor:
         user_BK, item_BK = self.ids(batch)

@@ -3,16 +3,19 @@
 Shapes: S sides (user, item), B batch, F review features, K ID factors.
 """
 
-from typing import Any, ClassVar
-
 import torch
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
 from raytrain.models.layers import FactorisationMachine, IdEmbedding
-from raytrain.models.pointers import PointerModel
+from raytrain.models.pointers import PointerModel, PointerSettings
 from raytrain.ops.histories import Batch
-from raytrain.settings import Settings
+from raytrain.settings import Dropout, Width
+
+
+class MpcarSettings(PointerSettings):
+    factors: Width = 16
+    dropout: Dropout = 0.5
 
 
 class GatedFusion(nn.Module):
@@ -33,14 +36,13 @@ class Concatenation(nn.Module):
 
 
 class Mpcar(PointerModel):
-    uses = PointerModel.uses | {"factors"}
-    defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
+    Settings = MpcarSettings
     gated = True
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: MpcarSettings) -> None:
         super().__init__(corpus, settings)
         features, factors = settings.pointers * settings.word_dim, settings.factors
-        self.ids = IdEmbedding(corpus.facts, factors)
+        self.ids = IdEmbedding(corpus.metadata, factors)
         self.fuse = GatedFusion(features, factors) if self.gated else Concatenation()
         self.dropout = nn.Dropout(settings.dropout)
         self.machine = FactorisationMachine(2 * (self.gated * factors + features + factors))

@@ -5,10 +5,10 @@ F filters, A attention features, K factors.
 """
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
@@ -16,16 +16,23 @@ from raytrain.models.base import AttentiveModel, Evidence, TowerModel
 from raytrain.models.layers import MASKED, IdEmbedding
 from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.windows import window_maxima
-from raytrain.settings import Settings
+from raytrain.settings import Dropout, TextSettings, Width
 
 ATTENTION_SIZE = 32
 SHOWN = 3  # reviews a side, in an explanation
 
 
+class NarreSettings(TextSettings):
+    filters: Width = 50
+    filter_width: int = Field(3, ge=1, le=100)
+    factors: Width = 16
+    dropout: Dropout = 0.5
+
+
 class ReviewAttention(nn.Module):
     """Sums one side's reviews by their usefulness, judged from each review and its other party."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: NarreSettings) -> None:
         super().__init__()
         self.conv = nn.Conv1d(settings.word_dim, settings.filters, settings.filter_width)
         self.from_review = nn.Linear(settings.filters, ATTENTION_SIZE)
@@ -37,8 +44,8 @@ class ReviewAttention(nn.Module):
         """Each review's weight [B, R] and features [B, R, F]."""
         features_UF = window_maxima(self.conv, words_WD, reviews.tokens_UL).relu()
         scores_U1 = self.usefulness((self.from_review(features_UF) + party_UA).relu())
-        scores_BR = reviews.placed(scores_U1)[..., 0].masked_fill(~reviews.present, MASKED)
-        return scores_BR.softmax(1), reviews.placed(features_UF)
+        scores_BR = reviews.in_slots(scores_U1)[..., 0].masked_fill(~reviews.present, MASKED)
+        return scores_BR.softmax(1), reviews.in_slots(features_UF)
 
     def forward(self, reviews: Texts, words_WD: Tensor, party_UA: Tensor) -> Tensor:
         weights_BR, features_BRF = self.attention(reviews, words_WD, party_UA)
@@ -46,15 +53,16 @@ class ReviewAttention(nn.Module):
 
 
 class Narre(TowerModel, AttentiveModel):
-    uses = TowerModel.uses | {"filters", "filter_width", "factors"}
-    defaults: ClassVar[dict[str, Any]] = {"dropout": 0.5}
+    Settings = NarreSettings
+    supports_cuda_graph = True
+
     party_SN: Tensor
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: NarreSettings) -> None:
         super().__init__(corpus, settings)
         self.sides = nn.ModuleList([ReviewAttention(settings), ReviewAttention(settings)])
-        self.parties = IdEmbedding(corpus.facts, ATTENTION_SIZE)
-        self.ids = IdEmbedding(corpus.facts, 1 + settings.factors)  # a bias, then the factors
+        self.parties = IdEmbedding(corpus.metadata, ATTENTION_SIZE)
+        self.ids = IdEmbedding(corpus.metadata, 1 + settings.factors)  # a bias, then the factors
         self.dropout = nn.Dropout(settings.dropout)
         self.head = nn.Linear(settings.factors, 1)
         nn.init.zeros_(self.head.bias)
@@ -82,10 +90,12 @@ class Narre(TowerModel, AttentiveModel):
             reviews, words_WD, party_UA = self.inputs(side, reviews_BR)
             assert isinstance(tower, ReviewAttention)
             weights_R = tower.attention(reviews, words_WD, party_UA)[0][0, reviews.present[0]]
-            for place in weights_R.argsort(descending=True)[:SHOWN]:
-                tokens_L, width = reviews.tokens_UL[reviews.slots[0, place]], tower.conv.kernel_size[0]
+            for position in weights_R.argsort(descending=True)[:SHOWN]:
+                tokens_L, width = reviews.tokens_UL[reviews.slots[0, position]], tower.conv.kernel_size[0]
                 responses_FL = tower.conv(F.pad(words_WD[tokens_L[tokens_L > 0]].T, (0, width - 1))).relu()
                 best_F, starts_F = responses_FL.max(1)
                 won_L = starts_F.bincount(best_F, responses_FL.shape[1])
                 words_L = F.pad(won_L, (width - 1, 0)).unfold(0, width, 1).sum(1)
-                yield Evidence(side, int(reviews_BR[0, place]), float(weights_R[place]), words_L.tolist())
+                yield Evidence(
+                    side, int(reviews_BR[0, position]), float(weights_R[position]), words_L.tolist()
+                )

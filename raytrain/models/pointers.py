@@ -6,21 +6,33 @@ N reviews of the corpus, L words a review, W words of the batch, D word features
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
-from raytrain.models.base import AttentiveModel, Evidence, TextModel
+from raytrain.models.base import AttentiveModel, Evidence, Precomputed
 from raytrain.models.layers import MASKED
 from raytrain.ops.histories import Batch, Texts
 from raytrain.ops.matching import best_matches
 from raytrain.ops.words import Pointers, Words
-from raytrain.settings import Settings
+from raytrain.settings import ModelSettings, Space, TextSettings, TrainingSettings
 
 TEMPERATURE = 0.5
 REVIEWS_AT_ONCE = 8192
+
+
+class PointerSettings(TextSettings):
+    pointers: int = Field(3, ge=1, le=100)
+    pointer_noise: float = Field(1.0, ge=0)  # scale of the Gumbel noise in training
+
+    search_space: ClassVar[Space] = {
+        **TrainingSettings.search_space,
+        "pointers": [1, 2, 3, 5, 8, 10],
+        **TextSettings.search_space,
+    }
 
 
 def gumbel_like(scores: Tensor) -> Tensor:
@@ -34,7 +46,7 @@ def review_vectors(histories: Texts, words_WD: Tensor) -> Tensor:
     return Words(words_WD, histories.tokens_UL).pool(weights_UL)
 
 
-def _affinity_matrices(settings: Settings) -> nn.Parameter:
+def _affinity_matrices(settings: PointerSettings) -> nn.Parameter:
     """One for each pointer: with a shared one, all would point at the same review."""
     size = settings.word_dim
     return nn.Parameter(torch.randn(settings.pointers, size, size) / size)
@@ -43,7 +55,7 @@ def _affinity_matrices(settings: Settings) -> nn.Parameter:
 class ReviewPointers(nn.Module):
     """Points at the reviews of each side that best match one of the other side's (equations 1 to 5)."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: PointerSettings) -> None:
         super().__init__()
         self.gate = nn.Linear(settings.word_dim, 2 * settings.word_dim)
         self.project = nn.Linear(settings.word_dim, settings.word_dim)
@@ -68,7 +80,7 @@ class ReviewPointers(nn.Module):
 class WordCoAttention(nn.Module):
     """Weighs the words of each chosen review by their affinity with its partner's (equations 6 to 8)."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: PointerSettings) -> None:
         super().__init__()
         self.project = nn.Linear(settings.word_dim, settings.word_dim)
         self.affinity = _affinity_matrices(settings)
@@ -98,22 +110,20 @@ class Choice(NamedTuple):
 class PointerModel(AttentiveModel):
     """A model that reads through co-attention."""
 
-    uses = TextModel.uses | {"pointers", "pointer_noise"}
+    Settings: ClassVar[type[ModelSettings]] = PointerSettings
+    supports_cuda_graph = True
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: PointerSettings) -> None:
         super().__init__(corpus, settings)
         self.point = ReviewPointers(settings)
         self.attend = WordCoAttention(settings)
-        self.features_ND: Tensor | None = None
 
-    @torch.no_grad()
-    def settle(self) -> None:
-        """Keeps every review's features, so that `read` needs the words of only the chosen ones."""
-        if self.features_ND is not None:
-            return
-        parts = map(self.reader, torch.arange(len(self.reader.token_offsets) - 1).split(REVIEWS_AT_ONCE))
+    def precompute(self) -> Precomputed:
+        """Every review's features, so that `read` needs the words of only the chosen ones."""
+        reviews_N = torch.arange(len(self.reader.token_offsets) - 1, device=self.device)
+        parts = map(self.reader, reviews_N.split(REVIEWS_AT_ONCE))
         vectors = (review_vectors(texts, self.words(texts.words_W)) for texts in parts)
-        self.features_ND = torch.cat([self.point.features(reviews_UD) for reviews_UD in vectors])
+        return {"reviews_ND": torch.cat([self.point.features(reviews_UD) for reviews_UD in vectors])}
 
     def choose_reviews(self, batch: Batch) -> Choice:
         histories = self.reader(self.reader.reviews(batch))
@@ -123,10 +133,10 @@ class PointerModel(AttentiveModel):
 
     def read(self, batch: Batch) -> Tensor:
         """Each side's pointer outputs, joined: [S, B, P x D]."""
-        if self.features_ND is None:
+        if "reviews_ND" not in batch.precomputed:
             return self.attend(*self.choose_reviews(batch)[:2])
         histories = self.reader(self.reader.reviews(batch), words=0)
-        chosen_SBP = self.point(histories, self.features_ND[histories.reviews_U]).chosen_SBP
+        chosen_SBP = self.point(histories, batch.precomputed["reviews_ND"][histories.reviews_U]).chosen_SBP
         chosen = self.reader(histories.reviews_U[chosen_SBP])
         pointers = Pointers(chosen, chosen.slots, chosen.tokens_UL[chosen.slots], None)
         return self.attend(pointers, self.words(chosen.words_W))

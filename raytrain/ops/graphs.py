@@ -8,7 +8,7 @@ from torch import Tensor
 WARM_UP_CALLS = 3
 
 
-class Replayed:
+class CudaGraphStep:
     """Calls `step` as it is a few times, so that its workspaces exist, then records it and replays that."""
 
     def __init__(self) -> None:

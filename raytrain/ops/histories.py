@@ -5,7 +5,8 @@ W words of the batch, X features of a row.
 """
 
 import warnings
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,8 +18,10 @@ from raytrain.data.corpus import Corpus, Rows
 from raytrain.ops.kernels import arrays
 from raytrain.ops.kernels.words import gather_texts
 
+USER, ITEM = 0, 1  # along the S axis
 
-def shared(array: np.ndarray) -> Tensor:
+
+def as_tensor(array: np.ndarray) -> Tensor:
     """A tensor on the array's own memory, which may be the read-only copy that a node's trials share."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return torch.from_numpy(array)
@@ -29,27 +32,32 @@ class Batch(NamedTuple):
     item_B: Tensor
     review_B: Tensor
     features_BX: Tensor  # a model's own; most have none
+    precomputed: Mapping[str, Any]  # what the model's `precompute` gave; nothing in training
 
     @classmethod
-    def of(cls, rows: Rows, device: torch.device) -> "Batch":
-        user_B, item_B, review_B = (shared(column).to(device, torch.long) for column in rows[:3])
-        return cls(user_B, item_B, review_B, torch.empty(rows.size, 0, device=device))
+    def of(cls, rows: Rows, device: torch.device, precomputed: Mapping[str, Any]) -> "Batch":
+        user_B, item_B, review_B = (as_tensor(column).to(device, torch.long) for column in rows[:3])
+        return cls(user_B, item_B, review_B, torch.empty(rows.size, 0, device=device), precomputed)
 
     def take(self, positions: Tensor | slice) -> "Batch":
-        return Batch(*(column[positions] for column in self))
+        user_B, item_B, review_B, features_BX = (column[positions] for column in self[:4])
+        return Batch(user_B, item_B, review_B, features_BX, self.precomputed)
+
+    def ids(self, side: int) -> Tensor:
+        return self.user_B if side == USER else self.item_B
 
 
 class Texts(NamedTuple):
-    """The U texts that a batch reads, and the places where it reads them."""
+    """The U texts that a batch reads, and the slots where it reads them."""
 
-    slots: Tensor  # which text is in each place: [..., B, R] for reviews, latest first; [B] for documents
+    slots: Tensor  # which text is in each slot: [..., B, R] for reviews, latest first; [B] for documents
     present: Tensor  # whether there is one
     reviews_U: Tensor  # each text's review number; its first, for a document
     tokens_UL: Tensor  # numbers among the W words; 0 is padding
     words_W: Tensor | None  # their rows in the word table; None if they are the whole table
 
-    def placed(self, values_UF: Tensor) -> Tensor:
-        """Each text's values, in every place where it is read."""
+    def in_slots(self, values_UF: Tensor) -> Tensor:
+        """Each text's values, in every slot where it is read."""
         if ops.padded(values_UF):
             return values_UF.view(*self.slots.shape, -1)
         return F.embedding(self.slots, values_UF)
@@ -68,8 +76,8 @@ class HistoryReader(nn.Module):
         assert corpus.text is not None
         for name, array in corpus.text._asdict().items():
             indexable = array if len(array) else np.zeros(1, array.dtype)
-            self.register_buffer(name, shared(indexable), persistent=False)
-        self.first_item = len(corpus.users)
+            self.register_buffer(name, as_tensor(indexable), persistent=False)
+        self.first_item, self.items = len(corpus.users), len(corpus.items)
         self.vocabulary = len(corpus.words)
         # No shape is larger than the corpus can fill.
         self.max_reviews = min(max_reviews, max(int(np.diff(corpus.text.history_offsets).max()), 1))
@@ -79,7 +87,7 @@ class HistoryReader(nn.Module):
         """The review numbers [S, B, R] of each row's histories, without the row's own; 0 is padding."""
         owner_SB = torch.stack([batch.user_B, batch.item_B + self.first_item])
         latest = _ragged_rows(self.history, self.history_offsets, owner_SB, self.max_reviews + 1)
-        # Older reviews move up into the hidden one's place, so that nothing shows that it was there.
+        # Older reviews move up into the hidden one's slot, so that nothing shows that it was there.
         moved = (latest[..., :-1] == batch.review_B[:, None]).cumsum(-1) > 0
         return torch.where(moved, latest[..., 1:], latest[..., :-1]).long()
 
@@ -103,9 +111,11 @@ class HistoryReader(nn.Module):
         tokens_UL = _ragged_rows(self.tokens, self.token_offsets, reviews_UR, self.max_words).flatten(1)
         if reviews_UR.shape[1] == 1:
             return tokens_UL[:, :width], None
-        # The words close ranks. Padding, and words past the cut, all land in a column that is dropped.
-        places_UL = ((tokens_UL > 0).cumsum(1) * (tokens_UL > 0)).clamp(max=width + 1)
-        return tokens_UL.new_zeros(len(tokens_UL), width + 2).scatter_(1, places_UL, tokens_UL)[:, 1:-1], None
+        # The words are packed to the left. Padding, and words past the cut, land in a dropped column.
+        positions_UL = ((tokens_UL > 0).cumsum(1) * (tokens_UL > 0)).clamp(max=width + 1)
+        return tokens_UL.new_zeros(len(tokens_UL), width + 2).scatter_(1, positions_UL, tokens_UL)[
+            :, 1:-1
+        ], None
 
 
 def _distinct(rows: Tensor) -> tuple[Tensor, Tensor]:

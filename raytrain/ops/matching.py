@@ -22,7 +22,7 @@ def best_matches(histories: Texts, features_UD: Tensor, affinity_PDD: Tensor) ->
     if not ops.padded(features_UD):
         queries_UPD = (features_UD @ matrices).view(-1, pointers, features)
         return _BestMatches.apply(histories.slots, histories.present.sum(2), queries_UPD, features_UD)
-    user_BRD, item_BQD = histories.placed(features_UD)
+    user_BRD, item_BQD = histories.in_slots(features_UD)
     products = (user_BRD @ matrices).view(len(user_BRD), -1, features) @ item_BQD.transpose(1, 2)
     both_B1RQ = histories.present[0, :, None, :, None] & histories.present[1, :, None, None]
     affinity_BPRQ = products.unflatten(1, (-1, pointers)).transpose(1, 2).where(both_B1RQ, -torch.inf)

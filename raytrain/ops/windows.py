@@ -25,8 +25,8 @@ def window_scores(conv: nn.Conv1d, words_WD: Tensor, tokens_UL: Tensor) -> Tenso
     (texts, length), width = tokens_UL.shape, conv.kernel_size[0]
     tokens_UL = F.pad(tokens_UL, (width // 2, width // 2))
     table_KW = F.pad(conv.weight[0].T @ words_WD[1:].T, (1, 0))
-    places = tokens_UL.long().view(1, -1).expand(width, -1)
-    parts_KUL = take(table_KW, places).view(width, texts, -1)
+    positions = tokens_UL.long().view(1, -1).expand(width, -1)
+    parts_KUL = take(table_KW, positions).view(width, texts, -1)
     return sum((part[:, k : k + length] for k, part in enumerate(parts_KUL)), conv.bias)
 
 
@@ -35,7 +35,7 @@ def window_maxima(
 ) -> Tensor:
     """Each filter's highest response [U, F], over the windows that begin on a word; zero for an empty text.
 
-    `gates_UL` scale the word in each place.
+    `gates_UL` scale the word in each position.
     """
     assert conv.bias is not None
     maxima = _padded_maxima if ops.padded(tokens_UL) else _Maxima.apply
@@ -67,12 +67,12 @@ class _Maxima(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient_UF: Tensor) -> tuple[Tensor | None, ...]:
-        *places, words_WD, weight_FDK = ctx.saved_tensors
+        *positions, words_WD, weight_FDK = ctx.saved_tensors
         gated, weight_FKD = ctx.needs_input_grad[2], weight_FDK.transpose(1, 2)
         to_words_WD, to_weight_FKD = words_WD.new_zeros(words_WD.shape), words_WD.new_zeros(weight_FKD.shape)
-        to_gates_UL = words_WD.new_zeros(places[0].shape if gated else (0, 0))
+        to_gates_UL = words_WD.new_zeros(positions[0].shape if gated else (0, 0))
         window_gradients(
-            *arrays(*places, gradient_UF, words_WD, weight_FKD, to_words_WD, to_weight_FKD, to_gates_UL)
+            *arrays(*positions, gradient_UF, words_WD, weight_FKD, to_words_WD, to_weight_FKD, to_gates_UL)
         )
         return to_words_WD, to_weight_FKD.transpose(1, 2), to_gates_UL if gated else None, None, None
 
@@ -95,8 +95,8 @@ def _padded_maxima(
         )
         responses_UTF = responses.view(len(tokens_UL), -1, filters)
         responses_UTF.masked_fill_(windows_UTK[..., :1] == 0, -torch.inf)
-        places = (responses_UTF.argmax(1)[:, None] * stride + offsets_K[:, None]).flatten(1)
-    winners = tokens_UL.gather(1, places)
-    cells = winners * (width * filters) + torch.arange(width * filters, device=places.device)
+        positions = (responses_UTF.argmax(1)[:, None] * stride + offsets_K[:, None]).flatten(1)
+    winners = tokens_UL.gather(1, positions)
+    cells = winners * (width * filters) + torch.arange(width * filters, device=positions.device)
     parts = take(tables_WKF.flatten(), cells.flatten()).view_as(cells) * (winners > 0)
-    return (parts if gates_UL is None else parts * take(gates_UL, places)).view(-1, width, filters).sum(1)
+    return (parts if gates_UL is None else parts * take(gates_UL, positions)).view(-1, width, filters).sum(1)

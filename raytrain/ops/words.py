@@ -25,14 +25,14 @@ def look_up(table: Tensor, tokens: Tensor) -> Tensor:
     return F.embedding(torch.where(tokens > 0, tokens, anywhere.view(tokens.shape)), table)
 
 
-def take(values: Tensor, places: Tensor) -> Tensor:
-    """`values.gather(-1, places)`, such that a seeded run repeats exactly.
+def take(values: Tensor, positions: Tensor) -> Tensor:
+    """`values.gather(-1, positions)`, such that a seeded run repeats exactly.
 
     A GPU adds up their gradients in any order. In double precision the order no longer shows.
     """
     if not ops.padded(values):
-        return values.gather(-1, places)
-    return values.double().gather(-1, places).to(values.dtype)
+        return values.gather(-1, positions)
+    return values.double().gather(-1, positions).to(values.dtype)
 
 
 class Pointers(NamedTuple):

@@ -1,29 +1,22 @@
 """The files that a sweep leaves for its user, made from its records."""
 
-import pandas as pd
-
-from raytrain.reporting.page import html
-from raytrain.reporting.report import build_report
-from raytrain.reporting.studies import as_sqlite
-from raytrain.reporting.tables import results_table, trials_table
-from raytrain.runs.manifest import Manifest
-from raytrain.runs.records import Run
-from raytrain.storage import write
+from raytrain.reporting.dashboard.studies import as_sqlite
+from raytrain.reporting.report.build import build_report
+from raytrain.reporting.report.page import html
+from raytrain.reporting.results import RunResults
+from raytrain.reporting.tables.frames import as_csv, results_table, trials_table
+from raytrain.runs.manifest import load_run
+from raytrain.storage import Location, write
 
 REPORT = "report.html"
 
 
-def write_outputs(manifest: Manifest, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Writes them all, and returns the tables of results and of trials."""
-    results, trials = results_table(manifest, run), trials_table(run)
-    write(run.folder / "trials.csv", as_csv(trials))
-    write(run.folder / "results.csv", as_csv(results))
-    write(run.folder / REPORT, html(build_report(manifest, run)))
-    write(run.folder / "studies.db", as_sqlite(run))
-    return results, trials
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run a cell that begins like a formula, so such text gets a leading quote."""
-    texts = table.select_dtypes(["string", "object"]).replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return table.assign(**{column: texts[column] for column in texts.columns}).to_csv(index=False)
+def write_outputs(folder: Location) -> RunResults:
+    manifest, run = load_run(folder)
+    results = RunResults.of(manifest, run)
+    write(folder / "trials.csv", as_csv(trials_table(results)))
+    for task in dict.fromkeys(study.task for study in run.studies):
+        write(folder / task.results_file, as_csv(results_table(results, task)))
+    write(folder / REPORT, html(build_report(results)))
+    write(folder / "studies.db", as_sqlite(run))
+    return results

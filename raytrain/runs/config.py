@@ -1,17 +1,17 @@
 """A command's config: flags over RAYTRAIN_* variables, over a config file, over the defaults."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from raytrain.messages import InputError, unknown
-from raytrain.models import check_name
+from raytrain.messages import InputError
+from raytrain.models.registry import register
 from raytrain.runs.files import read_config
-from raytrain.runs.spaces import Dimension, Range, Space, setting_type
-from raytrain.settings import Checked, CorpusSettings, Reading, Settings
+from raytrain.runs.setting_names import checked_dimension, checked_settings, owner
+from raytrain.settings import ReadOptions, Space, SplitSettings, StrictModel
 
 # It becomes part of a folder's name.
 Label = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
@@ -19,12 +19,12 @@ Label = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
 Axis = Annotated[list[Any] | dict[Label, dict[str, Any]], Field(min_length=1)]
 
 
-class Asha(Checked):
+class Asha(StrictModel):
     grace_epochs: int = Field(ge=1)
     reduction: float = Field(gt=1)
 
 
-class Config(Reading):
+class Config(ReadOptions):
     title: str | None = None  # of the report
     data: list[str] = Field(default_factory=list)
     models: list[str]
@@ -39,13 +39,20 @@ class Config(Reading):
     settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
     model_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     grid: dict[Label, Axis] = Field(default_factory=dict)  # each cell is a study
-    search: Space
-    model_search: dict[str, Space]
+    search: Space | None = None  # none: each model's own
+    model_search: dict[str, Space] = Field(default_factory=dict)  # added to one model's space
     asha: Asha | None
 
+    _given: frozenset[str] = frozenset()
+
     @property
-    def reading(self) -> Reading:
-        return Reading(**self.model_dump(include=set(Reading.model_fields)))
+    def given(self) -> frozenset[str]:
+        """The keys that the user gave, by a flag, a variable or a file."""
+        return self._given
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
 
 
 # The keys that a RAYTRAIN_* variable can give.
@@ -53,29 +60,32 @@ VARIABLES = (
     "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
     "out", "encoding", "skip_bad_rows",
 )  # fmt: skip
+_NOT_SETTINGS = (*VARIABLES, "cache", "runs", "config", "mirror", "catalogue", "test_data")
 
 
 def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) -> Config:
     """Merges and checks a command's config. A flag that is None, False or empty was not given."""
-    own = read_config(file) if file else {}
-    # The shipped spaces of single models would override the file's own space.
-    values = read_config("default") | ({"model_search": {}} | own if "search" in own else own)
-    where = f"{file}: " if file else ""
-    from_file = Config.check(values, where)
-    _check_names(from_file, where)
-    given = {
+    where, own = f"{file}: " if file else "", read_config(file) if file else {}
+    from_file = Config.check(read_config("default") | own, where)
+    variables = {
+        name.removeprefix("RAYTRAIN_").lower(): value
+        for name, value in os.environ.items()
+        if name.startswith("RAYTRAIN_") and value
+    }
+    given: dict[str, Any] = {key: variables[key] for key in VARIABLES if key in variables} | {
         key: _plain(key, value)
         for key, value in flags.items()
         if value is not False and value not in (None, (), [], {})
     }
-    fixed = from_file.settings | _variables(Settings.model_fields) | dict(settings)
-    merged = {
-        "settings": Settings.check(fixed).model_dump(include=set(fixed)),
-        "columns": from_file.columns | given.get("columns", {}),
-    }
-    config = Config.check(values | _variables(VARIABLES) | given | merged)
-    for model in config.models:
-        check_name(model)
+    models = [register(model) for model in given.get("models", from_file.models)]
+    fixed = {k: v for k, v in variables.items() if k not in _NOT_SETTINGS and owner(k, models)} | dict(
+        settings
+    )
+    checked = _checked_sections(from_file, models, where)
+    checked["settings"] |= checked_settings(fixed, models)
+    merged = checked | {"models": models, "columns": from_file.columns | given.get("columns", {})}
+    config = Config.check(dict(from_file) | given | merged)
+    config._given = frozenset(own | given)
     return config
 
 
@@ -90,42 +100,37 @@ def sweep_config(file: str | Path | None, settings: Mapping[str, Any], **flags: 
 def _plain(key: str, value: Any) -> Any:
     """The Python API also takes paths, and one name where a list is meant."""
     if key in ("data", "models"):
-        return [str(value)] if isinstance(value, str | Path) else list(map(str, value))
+        return [_plain("", each) for each in ([value] if isinstance(value, str | Path | type) else value)]
     return str(value) if isinstance(value, Path) else value
 
 
-def _variables(keys: Iterable[str]) -> dict[str, str]:
-    return {key: value for key in keys if (value := os.environ.get(f"RAYTRAIN_{key.upper()}"))}
+def _checked_sections(config: Config, models: list[str], where: str) -> dict[str, Any]:
+    """The sections of a file that name settings, with each value in its own type."""
 
+    def space(dimensions: Space, section: str, names: list[str]) -> Space:
+        return {
+            key: checked_dimension(key, each, names, f"{where}{section}: ")
+            for key, each in dimensions.items()
+        }
 
-def _check_names(config: Config, where: str) -> None:
-    Settings.check(config.settings, f"{where}settings: ")
-    for model in config.model_search:
-        check_name(model, f"{where}model_search: ")
+    sections: dict[str, Any] = {"model_settings": {}, "model_search": {}}
+    sections["settings"] = checked_settings(config.settings, models, f"{where}settings: ")
+    sections["search"] = config.search and space(config.search, "search", models)
+    for model, dimensions in config.model_search.items():
+        register(model, f"{where}model_search: ")
+        sections["model_search"][model] = space(dimensions, f"model_search.{model}", [model])
     for model, settings in config.model_settings.items():
-        check_name(model, f"{where}model_settings: ")
-        Settings.check(settings, f"{where}model_settings.{model}: ")
-        if shared := sorted(set(settings) & {"split", "split_seed"}):
+        register(model, f"{where}model_settings: ")
+        sections["model_settings"][model] = checked_settings(
+            settings, [model], f"{where}model_settings.{model}: "
+        )
+        if shared := sorted(settings.keys() & SplitSettings.model_fields.keys()):
             raise InputError(f"{where}model_settings.{model}: all models must share one {shared[0]}.")
     for name, axis in config.grid.items():
         for point in axis.values() if isinstance(axis, dict) else ({name: value} for value in axis):
-            Settings.check(point, f"{where}grid: ")
+            checked_settings(point, models, f"{where}grid: ")
         if isinstance(axis, list) and any("/" in str(value) for value in axis):
             raise InputError(
                 f"{where}grid: give each value of {name} a label: `{{label: {{{name}: VALUE}}}}`."
             )
-    spaces = {"search": config.search} | {f"model_search.{m}": s for m, s in config.model_search.items()}
-    for section, space in spaces.items():
-        for key, dimension in space.items():
-            _check_dimension(key, dimension, f"{where}{section}: ")
-
-
-def _check_dimension(key: str, dimension: Dimension, where: str) -> None:
-    if key not in Settings.model_fields:
-        raise InputError(where + unknown("key", key, Settings.model_fields))
-    if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
-        raise InputError(f"{where}{key} cannot differ between trials. Move it to settings.")
-    if isinstance(dimension, Range) and setting_type(key) not in (int, float):
-        raise InputError(f"{where}{key} is not a number, so it has no range. Give a list of choices.")
-    for value in (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension:
-        Settings.check({key: value}, where)
+    return sections

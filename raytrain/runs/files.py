@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from raytrain.messages import InputError, unknown
-from raytrain.storage import Place, local_copy, place
+from raytrain.storage import Location, local_copy, locate
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the spaces inside the package; a checkout has them beside it.
@@ -16,7 +16,7 @@ MAX_BYTES, MAX_VALUES, MAX_DEPTH = 2**20, 20_000, 20
 
 def read_config(file: str | Path) -> dict[str, Any]:
     shipped = {path.stem: path for path in sorted(SPACES.glob("*.yaml"))}
-    path = shipped.get(str(file)) or place(file)
+    path = shipped.get(str(file)) or locate(file)
     if not path.is_file():
         raise InputError(f"{file} is not a file: {unknown('config', str(file), shipped)}")
     try:
@@ -28,7 +28,7 @@ def read_config(file: str | Path) -> dict[str, Any]:
     return values
 
 
-def _bounded(file: str | Path, path: Place) -> bytes:
+def _bounded(file: str | Path, path: Location) -> bytes:
     """The file, unless it is so large, deep or full of aliases that loading it would take for ever."""
     with local_copy(path).open("rb") as opening:
         content = opening.read(MAX_BYTES + 1)

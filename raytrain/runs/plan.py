@@ -1,35 +1,48 @@
 """The studies of a sweep."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from raytrain.data.sources import Source, find_sources
+from raytrain.data.sources.resolve import Source, find_sources
 from raytrain.messages import InputError
-from raytrain.models import BASELINE, model_class
+from raytrain.models.registry import code_digest, model_class
 from raytrain.runs.config import Axis, Config
-from raytrain.runs.spaces import Range, Space, distinct_trials
-from raytrain.settings import Settings
-from raytrain.training.job import Job
+from raytrain.runs.setting_names import checked_dimension, checked_settings
+from raytrain.runs.spaces import distinct_trials
+from raytrain.settings import CorpusSettings, Space
+from raytrain.tasks import RATING, TASKS, Task
+from raytrain.training.spec import ModelSpec
 
 MAX_CELLS = 10_000
+SEARCH = "search"  # among a study's `given`, it says that the config gave its space
 
 
 class Study(BaseModel):
-    """One search, for the best settings of one model on one data set."""
+    """One search, for the best settings of one model on one data set.
+
+    It is plain data, so that a stored run can be read without importing its models.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     source: Source
     model: str
-    cell: dict[str, Any]  # its place on each axis of an experiment's grid
-    settings: Settings  # the model's defaults, under whatever the user fixed
+    task_name: str = RATING.name
+    cell: dict[str, Any]  # its label on each axis of the grid
+    settings: dict[str, Any]  # the corpus's and the model's defaults, under whatever the user fixed
     space: Space
     trials: int
-    again: str = ""  # for a retraining of the study's winner, which one it is
+    given: list[str] | None = None  # the settings that the user fixed; unknown before format 3
+    code: str | None = None  # the digest of an outside model's source
+    retraining: str = ""  # for a retraining of the study's winner, which one it is
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name]
 
     @property
     def variant(self) -> str:
@@ -41,65 +54,70 @@ class Study(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"{self.source.name}/{self.label}/{self.again}".removesuffix("/")
+        return f"{self.source.name}/{self.label}/{self.retraining}".removesuffix("/")
 
     @property
-    def solved(self) -> bool:
-        return Job(self.model, self.settings).solved
+    def corpus_settings(self) -> CorpusSettings:
+        return CorpusSettings.among(self.settings)
 
     @property
-    def rows(self) -> tuple[str, str | None, int]:
-        """Equal for studies that are scored on the same rows."""
-        return self.source.name, self.settings.split, self.settings.split_seed
+    def comparison(self) -> tuple[str, str, str | None, int]:
+        """Equal for studies that can be compared: those of one task, scored on the same rows."""
+        return self.task_name, self.source.name, self.settings["split"], self.settings["split_seed"]
 
-    def job(self, searched: dict[str, Any]) -> Job:
-        return Job(self.model, Settings.check(self.settings.model_dump() | searched))
-
-
-def model_settings(model: str, fixed: dict[str, Any]) -> Settings:
-    return Settings.check({**model_class(model).defaults, **fixed})
+    def spec(self, searched: Mapping[str, Any] | None = None) -> ModelSpec:
+        return ModelSpec.of(self.model, {**self.settings, **(searched or {})})
 
 
 def plan(config: Config) -> list[Study]:
-    if (cells := math.prod(map(len, config.grid.values()))) > MAX_CELLS:
+    return [_study(config, *planned) for planned in cells(config, config.models)]
+
+
+def cells(config: Config, models: list[str]) -> Iterator[tuple[Source, str, dict[str, Any], dict[str, Any]]]:
+    """Each study's data set, model and cell, with the settings that the user fixed for it."""
+    if (count := math.prod(map(len, config.grid.values()))) > MAX_CELLS:
         raise InputError(
-            f"The grid has {cells:,} cells, and the limit is {MAX_CELLS:,}. Use `search` instead."
+            f"The grid has {count:,} cells, and the limit is {MAX_CELLS:,}. Use `search` instead."
         )
-    studies = []
-    for source, model in product(find_sources(config.data), dict.fromkeys([BASELINE, *config.models])):
-        for cell, varied in _cells(config, model):
-            fixed = config.model_settings.get(model, {}) | varied | config.settings
-            space, settings = _space(config, model, fixed), model_settings(model, fixed)
-            trials = int(min(config.trials, distinct_trials(space, settings)))
-            studies.append(
-                Study(source=source, model=model, cell=cell, settings=settings, space=space, trials=trials)
-            )
-    return studies
+    axes = {name: _points(name, axis, config.models) for name, axis in config.grid.items()}
+    baselines = [RATING.baseline, *(TASKS[model_class(model).task].baseline for model in models)]
+    for source, model in product(find_sources(config.data), dict.fromkeys([*baselines, *models])):
+        # An axis that changes nothing for the model is left out.
+        free = model_class(model).Settings.model_fields.keys() - config.settings.keys()
+        own = {name: points for name, points in axes.items() if any(free & set(p) for p in points.values())}
+        for labels in product(*own.values()):
+            cell = dict(zip(own, labels, strict=True))
+            varied = {key: value for name, label in cell.items() for key, value in own[name][label].items()}
+            yield source, model, cell, config.model_settings.get(model, {}) | varied | config.settings
 
 
-def _cells(config: Config, model: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each cell of the grid, with its settings. An axis that changes nothing for the model is left out."""
-    free = model_class(model).uses - set(config.settings)
-    axes = {name: _points(name, axis) for name, axis in config.grid.items()}
-    axes = {name: points for name, points in axes.items() if any(free & set(p) for p in points.values())}
-    for labels in product(*axes.values()):
-        cell = dict(zip(axes, labels, strict=True))
-        yield cell, {key: value for name, label in cell.items() for key, value in axes[name][label].items()}
-
-
-def _points(name: str, axis: Axis) -> dict[Any, dict[str, Any]]:
-    return axis if isinstance(axis, dict) else {_typed(name, value): {name: value} for value in axis}
-
-
-def _space(config: Config, model: str, fixed: dict[str, Any]) -> Space:
-    space = config.search | config.model_search.get(model, {})
-    return {
-        key: dimension if isinstance(dimension, Range) else [_typed(key, value) for value in dimension]
+def _study(config: Config, source: Source, model: str, cell: dict[str, Any], fixed: dict[str, Any]) -> Study:
+    spec = ModelSpec.of(model, fixed)
+    own = spec.settings.model_dump(mode="json")
+    settings = CorpusSettings.among(fixed).model_dump() | own
+    space = TypeAdapter(Space).validate_python(spec.settings.search_space)
+    space = (space if config.search is None else config.search) | config.model_search.get(model, {})
+    space = {
+        key: checked_dimension(key, dimension, [model], f"{model}: ")
         for key, dimension in space.items()
-        if key in model_class(model).uses and key not in fixed
+        if key in own and key not in fixed
     }
+    gives_space = config.search is not None or model in config.model_search
+    return Study(
+        source=source,
+        model=model,
+        task_name=spec.task.name,
+        cell=cell,
+        settings=settings,
+        space=space,
+        trials=int(min(config.trials, distinct_trials(space, settings))),
+        given=sorted(fixed.keys() & settings.keys()) + [SEARCH] * gives_space,
+        code=code_digest(model),
+    )
 
 
-def _typed(key: str, value: Any) -> Any:
-    """YAML reads 1e-3 as text."""
-    return getattr(Settings.check({key: value}), key)
+def _points(name: str, axis: Axis, models: list[str]) -> dict[Any, dict[str, Any]]:
+    if isinstance(axis, dict):
+        return {label: checked_settings(point, models) for label, point in axis.items()}
+    points = (checked_settings({name: value}, models) for value in axis)
+    return {point[name]: point for point in points}

@@ -2,17 +2,22 @@
 
 import math
 import random
+import warnings
 import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.samplers import BaseSampler
+from optuna.storages import BaseStorage
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Trial
-from raytrain.runs.spaces import Dimension, Range, contains, discrete_values, setting_type
+from raytrain.runs.spaces import contains, discrete_values
+from raytrain.settings import Range
 
 RANDOM_TRIALS = 5
 SAMPLER_ATTEMPTS = 5  # to propose a point that no trial has had
@@ -20,17 +25,17 @@ SAMPLER_ATTEMPTS = 5  # to propose a point that no trial has had
 
 def propose(study: Study, earlier: Collection[Trial], number: int) -> dict[str, Any]:
     """The searched settings of trial `number`, unlike any other's. The first is the model's defaults."""
-    defaults = study.settings.model_dump(include=set(study.space))
+    defaults = {key: study.settings[key] for key in study.space}
     if number == 0:
         return defaults
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    seed = zlib.crc32(f"{study.settings.seed} {study.label} {number}".encode())
-    search = optuna.create_study(
-        sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=seed)
-    )
+    seed = zlib.crc32(f"{study.settings.get('seed', 0)} {study.label} {number}".encode())
+    search = optuna_study(study, optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=seed))
     search.add_trials(as_optuna(study, trial) for trial in earlier)
-    distributions = {key: _distribution(key, dimension) for key, dimension in study.space.items()}
-    tried, values = [defaults, *(trial.searched for trial in earlier)], discrete_values(study.space)
+    distributions = {key: _distribution(study, key) for key in study.space}
+    tried, values = (
+        [defaults, *(trial.searched for trial in earlier)],
+        discrete_values(study.space, study.settings),
+    )
     for _ in range(SAMPLER_ATTEMPTS):
         point = search.ask(distributions).params
         if point not in tried:
@@ -52,6 +57,15 @@ def _untried(values: dict[str, Sequence[Any]], tried: list[dict[str, Any]], seed
     return point
 
 
+def optuna_study(study: Study, sampler: BaseSampler, storage: BaseStorage | None = None) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    direction = StudyDirection.MAXIMIZE if study.task.higher_is_better else StudyDirection.MINIMIZE
+    search = optuna.create_study(storage=storage, sampler=sampler, study_name=study.key, direction=direction)
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        search.set_metric_names([study.task.valid_key])
+    return search
+
+
 def as_optuna(study: Study, trial: Trial) -> FrozenTrial:
     # The defaults may lie outside a user's space, where Optuna cannot hold them.
     inside = {key: value for key, value in trial.searched.items() if contains(study.space[key], value)}
@@ -59,15 +73,16 @@ def as_optuna(study: Study, trial: Trial) -> FrozenTrial:
     states = {"running": TrialState.RUNNING, "diverged": TrialState.PRUNED, "failed": TrialState.FAIL}
     return optuna.create_trial(
         state=states.get(trial.status, TrialState.COMPLETE),
-        value=trial.valid_mse,
+        value=trial.score(study.task),
         params=inside,
-        distributions={key: _distribution(key, study.space[key]) for key in inside},
+        distributions={key: _distribution(study, key) for key in inside},
     )
 
 
-def _distribution(key: str, dimension: Dimension) -> BaseDistribution:
+def _distribution(study: Study, key: str) -> BaseDistribution:
+    dimension = study.space[key]
     if not isinstance(dimension, Range):
         return CategoricalDistribution(dimension)
-    if setting_type(key) is int:
+    if isinstance(study.settings[key], int):
         return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
     return FloatDistribution(dimension.low, dimension.high, log=dimension.log)

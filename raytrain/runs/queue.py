@@ -12,24 +12,27 @@ class TrialQueue:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.started: dict[str, set[int]] = {
-            study.key: {trial.number for trial in run.finished(study)} for study in run.studies
+        self.interrupted = {
+            key: [trial for trial in trials.values() if trial.status == "running"]
+            for key, trials in run.trials.items()
         }
 
     def remaining(self) -> int:
-        return sum(max(study.trials - len(self.started[study.key]), 0) for study in self.run.studies)
+        return sum(map(self._remaining, self.run.studies))
 
     def take(self) -> tuple[Study, Trial]:
-        waiting = [study for study in self.run.studies if len(self.started[study.key]) < study.trials]
-        study = min(waiting, key=self._share)
-        number = next(n for n in count() if n not in self.started[study.key])
-        self.started[study.key].add(number)
+        study = min(filter(self._remaining, self.run.studies), key=self._share)
+        if self.interrupted[study.key]:
+            return study, self.interrupted[study.key].pop(0)
         trials = self.run.trials[study.key]
-        # A trial that was interrupted goes on with its record.
-        trial = trials.get(number) or Trial(number=number, searched=propose(study, trials.values(), number))
+        number = next(n for n in count() if n not in trials)
+        trial = Trial(number=number, searched=propose(study, trials.values(), number))
         self.run.record(study, trial)
         return study, trial
 
+    def _remaining(self, study: Study) -> int:
+        return len(self.interrupted[study.key]) + max(study.trials - len(self.run.trials[study.key]), 0)
+
     def _share(self, study: Study) -> tuple[int, int]:
         finished = len(self.run.finished(study))
-        return len(self.started[study.key]) - finished, finished
+        return len(self.run.trials[study.key]) - len(self.interrupted[study.key]) - finished, finished

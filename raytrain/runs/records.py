@@ -7,14 +7,16 @@ from typing import Any, Literal
 import safetensors
 from pydantic import BaseModel, Field
 
-from raytrain.inference.saved import METRICS, read_metrics
+from raytrain.inference.folders import METRICS, read_evaluation
 from raytrain.messages import counted, say
 from raytrain.runs.plan import Study
-from raytrain.storage import DamagedError, Place, naming_damage, remove, write
+from raytrain.storage import DamagedError, Location, naming_damage, remove, write
 from raytrain.storage.writing import PARTIAL
-from raytrain.training.checkpoints import Epoch
+from raytrain.tasks import Epoch, Task
+from raytrain.training.evaluation import Evaluation
 
 Status = Literal["running", "completed", "stopped", "diverged", "failed"]
+REWRITE = "Run the sweep's command again, to write it anew."
 
 
 class Trial(BaseModel):
@@ -25,28 +27,27 @@ class Trial(BaseModel):
     seconds: float = 0
     error: str | None = None
 
-    @property
-    def valid_mse(self) -> float | None:
-        """The best epoch's, for a trial that ended with a usable model."""
-        return min(e.valid_mse for e in self.epochs) if self.status in ("completed", "stopped") else None
+    def score(self, task: Task) -> float | None:
+        """The best epoch's on validation, for a trial that ended with a usable model."""
+        return task.best_score(self.epochs) if self.status in ("completed", "stopped") else None
 
 
-def trial_folder(run: Place, study: Study) -> Place:
+def trial_folder(run: Location, study: Study) -> Location:
     return run / "trials" / study.key
 
 
-def model_folder(run: Place, study: Study) -> Place:
+def model_folder(run: Location, study: Study) -> Location:
     return run / "models" / study.key
 
 
 class Run:
-    def __init__(self, folder: Place, studies: list[Study]) -> None:
+    def __init__(self, folder: Location, studies: list[Study]) -> None:
         self.folder, self.studies = folder, studies
         with ThreadPoolExecutor(8) as pool:  # each record in S3 is a request
             found = pool.map(self._read, studies)
             self.trials = {study.key: trials for study, trials in zip(studies, found, strict=True)}
 
-    def _trial_folder(self, study: Study) -> Place:
+    def _trial_folder(self, study: Study) -> Location:
         return trial_folder(self.folder, study)
 
     def _read(self, study: Study) -> dict[int, Trial]:
@@ -60,10 +61,11 @@ class Run:
         return [trial for _, trial in sorted(self.trials[study.key].items()) if trial.status != "running"]
 
     def best(self, study: Study) -> Trial | None:
-        scored = [trial for trial in self.finished(study) if trial.valid_mse is not None]
-        return min(scored, key=lambda trial: trial.valid_mse or 0, default=None)
+        task = study.task
+        scored = [trial for trial in self.finished(study) if trial.score(task) is not None]
+        return min(scored, key=lambda trial: task.cost(task.best_score(trial.epochs)), default=None)
 
-    def weights_path(self, study: Study, trial: Trial) -> Place:
+    def weights_path(self, study: Study, trial: Trial) -> Location:
         return self._trial_folder(study) / f"{trial.number:04}.best.safetensors"
 
     def weights(self, study: Study, trial: Trial) -> bytes:
@@ -71,19 +73,19 @@ class Run:
             safetensors.deserialize(content := path.read_bytes())
             return content
 
-    def checkpoint_path(self, study: Study, trial: Trial) -> Place:
+    def checkpoint_path(self, study: Study, trial: Trial) -> Location:
         return self._trial_folder(study) / f"{trial.number:04}.last.safetensors"
 
-    def model_folder(self, study: Study) -> Place:
+    def model_folder(self, study: Study) -> Location:
         return model_folder(self.folder, study)
 
-    def metrics(self, study: Study) -> dict[str, Any] | None:
-        """Those of the study's saved model, unless it has none or a later trial has beaten it."""
+    def evaluation(self, study: Study) -> Evaluation | None:
+        """That of the study's saved model, unless it has none or a later trial has beaten it."""
         folder, best = self.model_folder(study), self.best(study)
         if not (best and (folder / METRICS).exists()):
             return None
-        metrics = read_metrics(folder, "Run the sweep's command again, to write it anew.")
-        return metrics if metrics["valid_mse"] == best.valid_mse else None
+        evaluation = read_evaluation(folder, study.task, REWRITE)
+        return evaluation if evaluation.valid_score == best.score(study.task) else None
 
     def record(self, study: Study, trial: Trial) -> None:
         self.trials[study.key][trial.number] = trial
@@ -112,7 +114,8 @@ class Run:
         """Removes what a killed sweep left behind."""
         for study in self.studies:
             self._drop_unneeded(study)
-            for folder in (self.folder, self._trial_folder(study), self.model_folder(study).parent):
+            model = self.model_folder(study)
+            for folder in (self.folder, self._trial_folder(study), model, model.parent):
                 if isinstance(folder, Path):  # a write to S3 leaves nothing
                     for partial in list(folder.glob(f"{PARTIAL}*")):
                         remove(partial)

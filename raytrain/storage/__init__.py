@@ -2,9 +2,9 @@
 
 from raytrain.storage.cache import cached, digest, file_digest, is_cached, local_copy
 from raytrain.storage.disks import temporary_folder
+from raytrain.storage.locations import Location, cache_folder, default_folder, locate, output_location
 from raytrain.storage.locks import locked
 from raytrain.storage.manifests import (
-    VERSION,
     DamagedError,
     check_replaceable,
     is_manifest,
@@ -12,13 +12,12 @@ from raytrain.storage.manifests import (
     read_manifest,
     write_manifest,
 )
-from raytrain.storage.places import Place, cache_folder, default_folder, output_place, place
-from raytrain.storage.writing import remove, staged, write
+from raytrain.storage.writing import atomic_write, remove, write
 
 __all__ = [
-    "VERSION",
     "DamagedError",
-    "Place",
+    "Location",
+    "atomic_write",
     "cache_folder",
     "cached",
     "check_replaceable",
@@ -28,13 +27,12 @@ __all__ = [
     "is_cached",
     "is_manifest",
     "local_copy",
+    "locate",
     "locked",
     "naming_damage",
-    "output_place",
-    "place",
+    "output_location",
     "read_manifest",
     "remove",
-    "staged",
     "temporary_folder",
     "write",
     "write_manifest",

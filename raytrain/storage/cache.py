@@ -11,9 +11,9 @@ from filelock import FileLock
 
 from raytrain.messages import InputError
 from raytrain.storage.disks import naming_write_errors
-from raytrain.storage.places import LOCAL_CACHE, Place, cache_folder
+from raytrain.storage.locations import LOCAL_CACHE, Location, cache_folder
 from raytrain.storage.s3 import S3Path
-from raytrain.storage.writing import INCOMPLETE, staged, upload
+from raytrain.storage.writing import INCOMPLETE, atomic_write, partial_prefix, remove, upload
 
 
 def digest(value: Any) -> str:
@@ -50,7 +50,7 @@ def is_cached(name: str) -> bool:
     return (_on_disk(cache) / name).is_file() or (cache / name).is_file()
 
 
-def local_copy(source: Place) -> Path:
+def local_copy(source: Location) -> Path:
     """A file or folder on this machine's disk, downloaded again only when it has changed."""
     if isinstance(source, Path):
         return source
@@ -62,7 +62,7 @@ def local_copy(source: Place) -> Path:
 
 
 @contextmanager
-def _once(cache: Place, name: str) -> Iterator[tuple[Path, Path | None]]:
+def _once(cache: Location, name: str) -> Iterator[tuple[Path, Path | None]]:
     """The local path of `name`, and where to write it if it is missing. Others wait meanwhile."""
     local = _on_disk(cache) / name
     if local.exists():  # it is whole, so reading it needs no lock, and the cache may be read-only
@@ -75,11 +75,13 @@ def _once(cache: Place, name: str) -> Iterator[tuple[Path, Path | None]]:
         if local.exists():
             yield local, None
         else:
-            with staged(local) as partial:
+            for abandoned in local.parent.glob(f"{partial_prefix(local)}*"):  # by a command that was killed
+                remove(abandoned)
+            with atomic_write(local) as partial:
                 yield local, partial
 
 
-def _on_disk(cache: Place) -> Path:
+def _on_disk(cache: Location) -> Path:
     return cache if isinstance(cache, Path) else Path(LOCAL_CACHE).expanduser()
 
 

@@ -14,14 +14,14 @@ from filelock import FileLock, Timeout
 
 from raytrain.messages import InputError, say
 from raytrain.storage.disks import naming_write_errors
-from raytrain.storage.places import Place
+from raytrain.storage.locations import Location
 from raytrain.storage.s3 import S3Path
 
 RENEW_SECONDS, EXPIRY_SECONDS = 3.0, 30.0
 REPLY_SECONDS = 5.0  # a renewal whose reply is lost must be sent again well before the lock expires
 
 
-def locked(folder: Place) -> AbstractContextManager[Any]:
+def locked(folder: Location) -> AbstractContextManager[Any]:
     if isinstance(folder, S3Path):
         return _leased(_Lease(folder / ".lock"))
     with naming_write_errors(folder, "Give another --out."):
@@ -32,7 +32,7 @@ def locked(folder: Place) -> AbstractContextManager[Any]:
             raise _taken(folder) from None
 
 
-def _taken(folder: Place) -> InputError:
+def _taken(folder: Location) -> InputError:
     return InputError(f"Another sweep is writing to {folder}. Wait for it, or give another --out.")
 
 

@@ -11,27 +11,26 @@ from safetensors import SafetensorError
 from yaml import YAMLError
 
 from raytrain.messages import InputError
-from raytrain.storage.places import Place
+from raytrain.storage.locations import Location
 from raytrain.storage.s3 import S3Path
 from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
+from raytrain.version import __version__
 
-VERSION = "0.2.0"
-FORMAT = 2  # of corpora, models and runs; every earlier one opens too
-MANIFESTS = ("run.json", "model.json", "corpus.json")
-_OURS = INCOMPLETE + rb'$|"raytrain": "'
+FORMATS = {"run.json": 3, "model.json": 3, "corpus.json": 2}  # every earlier one opens too
+_OURS = INCOMPLETE + rb'$|"raytrain": "|\A\Z'  # a crash of the machine can leave it empty
 
 
 class DamagedError(InputError):
     """A stored file is missing or cannot be parsed."""
 
 
-def write_manifest(target: Place, content: dict[str, Any]) -> None:
+def write_manifest(target: Location, content: dict[str, Any]) -> None:
     libraries = {name: version(name) for name in ("torch", "numpy", "pandas", "pyarrow", "numba")}
-    stamp = {"format": FORMAT, "versions": {"raytrain": VERSION, **libraries}}
+    stamp = {"format": FORMATS[target.name], "versions": {"raytrain": __version__, **libraries}}
     write(target, json.dumps(stamp | content, indent=2) + "\n")
 
 
-def read_manifest(path: Place) -> dict[str, Any]:
+def read_manifest(path: Location) -> dict[str, Any]:
     try:
         if (text := path.read_bytes()) == INCOMPLETE:
             raise InputError(f"{path.parent} was not completely written. Run the command that made it again.")
@@ -43,15 +42,15 @@ def read_manifest(path: Place) -> dict[str, Any]:
         ) from None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from None
-    if stored not in range(1, FORMAT + 1):
+    if stored not in range(1, (newest := FORMATS[path.name]) + 1):
         raise InputError(
-            f"{path} has format {stored}, and this raytrain reads 1 to {FORMAT}. Upgrade raytrain."
+            f"{path} has format {stored}, and this raytrain reads 1 to {newest}. Upgrade raytrain."
         )
     return content
 
 
 @contextmanager
-def naming_damage(file: Place, fix: str) -> Iterator[None]:
+def naming_damage(file: Location, fix: str) -> Iterator[None]:
     """Around the reading of a stored file."""
     try:
         yield
@@ -63,18 +62,20 @@ def naming_damage(file: Place, fix: str) -> Iterator[None]:
         raise DamagedError(f"{file} is damaged ({' '.join(str(error).split())[:200]}). {fix}") from None
 
 
-def is_manifest(file: Place) -> bool:
+def is_manifest(file: Location) -> bool:
     """Whether raytrain wrote it: another program's file may have the same name."""
-    return file.name in MANIFESTS and file.is_file() and bool(re.search(_OURS, file.read_bytes()))
+    return file.name in FORMATS and file.is_file() and bool(re.search(_OURS, file.read_bytes()))
 
 
-def check_replaceable(folder: Place, manifest: str) -> None:
+def check_replaceable(folder: Location, manifest: str) -> None:
     """Refuses a folder that has files and is not an earlier result of the same kind."""
     if is_manifest(folder / manifest):
         return
     entries = folder.contents() if isinstance(folder, S3Path) else folder.glob("*")
     # What a killed command leaves before it has written a manifest.
-    if folder.is_file() or any(not entry.name.startswith((".lock", ".check-", PARTIAL)) for entry in entries):
+    if folder.is_file() or any(
+        not entry.name.startswith((".lock", ".check-", "lost+found", PARTIAL)) for entry in entries
+    ):
         raise InputError(f"{folder} exists and is not a {_kind(manifest)} folder. Give a new or empty --out.")
 
 

@@ -1,13 +1,15 @@
 """Writes that a kill cannot leave half done."""
 
+import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from raytrain.storage.disks import naming_write_errors, temporary_folder
-from raytrain.storage.places import Place
+from raytrain.storage.locations import Location
 from raytrain.storage.s3 import S3Path
 
 PARTIAL = ".partial-"
@@ -16,8 +18,13 @@ INCOMPLETE = b"incomplete"
 _MANIFESTS = ("model.json", "corpus.json")
 
 
+def partial_prefix(target: Path) -> str:
+    """How the name begins of the folder in which `target` is being written."""
+    return f"{PARTIAL}{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
 @contextmanager
-def staged(target: Place) -> Iterator[Path]:
+def atomic_write(target: Location) -> Iterator[Path]:
     """Yields a local path for a file or a folder, which is put at `target` once it is complete."""
     if isinstance(target, S3Path):
         with temporary_folder() as folder:
@@ -25,7 +32,7 @@ def staged(target: Place) -> Iterator[Path]:
             upload(folder / target.name, target)
         return
     # A folder that exists may be a mounted volume, into which nothing can be renamed from outside.
-    stage = (target if target.is_dir() else target.parent) / f"{PARTIAL}{uuid.uuid4().hex[:8]}"
+    stage = (target if target.is_dir() else target.parent) / f"{partial_prefix(target)}{uuid.uuid4().hex[:8]}"
     new = stage / "new" / target.name
     try:
         with naming_write_errors(target):
@@ -64,16 +71,16 @@ def upload(local: Path, target: S3Path) -> None:
         remote.upload(files[remote])
 
 
-def write(target: Place, content: str | bytes) -> None:
+def write(target: Location, content: str | bytes) -> None:
     content = content.encode() if isinstance(content, str) else content
     if isinstance(target, S3Path):
         target.write_bytes(content)
         return
-    with staged(target) as path:
+    with atomic_write(target) as path:
         path.write_bytes(content)
 
 
-def remove(target: Place) -> None:
+def remove(target: Location) -> None:
     """Removes a file or a folder, if it is there."""
     if isinstance(target, S3Path):
         for file in (*target.contents(), target):

@@ -8,46 +8,33 @@ from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from raytrain.tasks import Epoch
 from raytrain.training.step import Step
-
-
-class Epoch(BaseModel):
-    train_mse: float
-    valid_mse: float
-    train_seconds: float  # the whole training pass, batch assembly included
-    valid_seconds: float
-    examples: int
-
 
 EPOCHS = TypeAdapter(list[Epoch])
 
 
-def best_epoch(epochs: list[Epoch]) -> int:
-    """Counted from 1."""
-    return 1 + min(range(len(epochs)), key=lambda n: epochs[n].valid_mse)
-
-
-class Past(NamedTuple):
+class TrainingState(NamedTuple):
     epochs: list[Epoch]
     best_weights: bytes
 
 
-def checkpoint(model: nn.Module, step: Step, past: Past) -> bytes:
+def checkpoint(model: nn.Module, step: Step, progress: TrainingState) -> bytes:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
     for number, part in enumerate([step.average, *step.optimisers]):
         states = part.state_dict()["state"] if isinstance(part, Optimizer) else {0: part.state()}
         for parameter, state in states.items():
             tensors |= {f"state {number}/{parameter}/{name}": value for name, value in state.items()}
-    for name, content in {"epochs": EPOCHS.dump_json(past.epochs), "best": past.best_weights}.items():
+    for name, content in {"epochs": EPOCHS.dump_json(progress.epochs), "best": progress.best_weights}.items():
         tensors[f"past/{name}"] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
     return serialise(tensors)
 
 
-def resume(content: bytes, model: nn.Module, step: Step) -> Past:
+def resume(content: bytes, model: nn.Module, step: Step) -> TrainingState:
     sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, value in safetensors.torch.load(content).items():
         section, _, name = key.partition("/")
@@ -64,7 +51,7 @@ def resume(content: bytes, model: nn.Module, step: Step) -> Past:
             for name, tensor in part.state().items():
                 tensor.copy_(states[0][name])
     epochs, best = (sections["past"][name].numpy().tobytes() for name in ("epochs", "best"))
-    return Past(EPOCHS.validate_json(epochs), best)
+    return TrainingState(EPOCHS.validate_json(epochs), best)
 
 
 def serialise(tensors: dict[str, Tensor]) -> bytes:

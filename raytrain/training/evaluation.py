@@ -1,68 +1,118 @@
-"""A model's outputs for many rows, in batches that share as much work as they can.
+"""A chosen model's scores on the test rows, which nothing else reads."""
 
-Shapes: B rows, I items, F features.
-"""
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
 
-from collections.abc import Callable
-
-import numpy as np
+import pandas as pd
 import torch
-from torch import Tensor
 
-from raytrain.data.corpus import Rows, pair_keys
-from raytrain.models.base import Model, StarModel, TowerModel
-from raytrain.ops.histories import Batch
+from raytrain.data.corpus import Corpus
+from raytrain.models.base import Model, SolvedModel
+from raytrain.tasks import Epoch, Task
+from raytrain.tasks.metrics import Difference
+from raytrain.training.checkpoints import EPOCHS, serialise
+from raytrain.training.distributed import Replica
+from raytrain.training.loop import EpochReport, fit
+from raytrain.training.spec import ModelSpec
 
-EVALUATION_BATCH = 512
-
-
-def _in_batches(output: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
-    starts = range(0, len(batch.user_B), EVALUATION_BATCH)
-    return torch.cat([output(batch.take(slice(start, start + EVALUATION_BATCH))) for start in starts])
-
-
-def _by_item(output: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
-    """Pairs of one item go together, since a batch reads each of its reviews once."""
-    order = batch.item_B.argsort(stable=True)
-    return _in_batches(output, batch.take(order))[order.argsort()]
+REFIT_NOTE = "These weights were retrained on all rows. The metrics are from before that."
 
 
-@torch.no_grad()
-def encoded(model: TowerModel, side: int, batch: Batch) -> Tensor:
-    """Encodes each user or item once, and again for each of its own reviews that must be hidden."""
+@dataclass(frozen=True)
+class Evaluation:
+    """metrics.json."""
 
-    def encode(part: Batch) -> Tensor:
-        return model.encode(side, part, model.reader.reviews(part)[side])
+    task: Task
+    scores: dict[str, float]  # on validation and test, by key
+    baseline_scores: dict[str, float] = field(default_factory=dict)
+    vs_baseline: Difference | None = None  # in the task's test metric
+    epochs: list[Epoch] = field(default_factory=list)
+    repeats: list[dict[str, Any]] = field(default_factory=list)  # each other seed, with its scores or error
+    refit: bool = False
 
-    keys = pair_keys(batch[side].cpu().numpy(), batch.review_B.cpu().numpy())
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return _in_batches(encode, batch.take(torch.from_numpy(first)))[places]
+    @property
+    def valid_score(self) -> float:
+        return self.scores[self.task.valid_key]
+
+    @property
+    def test_score(self) -> float:
+        return self.scores[self.task.test_key]
+
+    def over_repeats(self, key: str) -> pd.Series:
+        """One score of each other seed that gave a model."""
+        return pd.Series([repeat[key] for repeat in self.repeats if key in repeat], dtype=float)
+
+    def as_dict(self) -> dict[str, Any]:
+        content: dict[str, Any] = ({"refit": REFIT_NOTE} if self.refit else {}) | self.scores
+        content |= dict(zip(self.task.difference_keys, self.vs_baseline or (), strict=False))
+        content |= {self.task.baseline: self.baseline_scores}
+        if self.epochs:
+            content |= {
+                "best_epoch": self.task.best_epoch(self.epochs),
+                "epochs": EPOCHS.dump_python(self.epochs),
+            }
+        return content | ({"repeats": self.repeats} if self.repeats else {})
+
+    @classmethod
+    def from_dict(cls, task: Task, content: Mapping[str, Any]) -> Self:
+        keys = [task.valid_key, *task.test_keys, *(key for key in task.extra_keys if key in content)]
+        difference = [content[key] for key in task.difference_keys if key in content]
+        return cls(
+            task,
+            {key: float(content[key]) for key in keys},
+            content.get(task.baseline, {}),
+            Difference(*difference) if difference else None,
+            EPOCHS.validate_python(content.get("epochs", [])),
+            content.get("repeats", []),
+            "refit" in content,
+        )
 
 
-def predict(model: Model, rows: Rows) -> np.ndarray:
-    """The model's rating for each row, clipped to the scale."""
-    return unclipped(model, rows).clip(model.facts.lowest, model.facts.highest)
+@dataclass(frozen=True)
+class TrainedModel:
+    spec: ModelSpec
+    corpus: Corpus
+    epochs: list[Epoch]
+    weights: bytes  # of the best epoch
 
+    @classmethod
+    def after(cls, spec: ModelSpec, corpus: Corpus, training: Iterable[EpochReport]) -> Self:
+        epochs, best = [], b""
+        for report in training:
+            epochs, best = report.epochs, report.weights or best
+        return cls(spec, corpus, epochs, best)
 
-@torch.no_grad()
-def unclipped(model: Model, rows: Rows, items_IF: Tensor | None = None) -> np.ndarray:
-    """A tower model may be given every item's encoding, for rows that hide no review."""
-    if not rows.size:
-        return np.empty(0)
-    batch, facts = model.eval().batch(rows), model.facts
-    if isinstance(model, TowerModel):
-        item_BF = encoded(model, 1, batch) if items_IF is None else items_IF[batch.item_B]
-        scores = model.join(batch, encoded(model, 0, batch), item_BF)
-    else:
-        scores = _by_item(model.score, batch)
-    return facts.mean + facts.spread * scores.cpu().double().numpy()
+    @classmethod
+    def on_cpu(cls, spec: ModelSpec, corpus: Corpus) -> Self:
+        return cls.after(spec, corpus, fit(spec, corpus, Replica(torch.device("cpu"))))
 
+    def solved_again(self, corpus: Corpus) -> "TrainedModel":
+        """A solved model's refit, with what validation chose for it."""
+        model = self.spec.build(corpus)
+        assert isinstance(model, SolvedModel)
+        if "choice" in (weights := self.model.state_dict()):
+            model.state_dict()["choice"].copy_(weights["choice"])
+        model.solve(corpus)
+        return TrainedModel(self.spec, corpus, self.epochs, serialise(model.state_dict()))
 
-@torch.no_grad()
-def probabilities(model: StarModel, rows: Rows) -> np.ndarray:
-    """Each row's probability of each of `model.levels`."""
-    return _by_item(model.distribution, model.eval().batch(rows)).cpu().double().numpy()
+    @cached_property
+    def model(self) -> Model:
+        return self.spec.restore(self.corpus, self.weights)
 
+    @cached_property
+    def test_predictions(self) -> pd.DataFrame:
+        return self.spec.task.test_predictions(self.model, self.corpus)
 
-def medians(model: StarModel, rows: Rows) -> np.ndarray:
-    return model.levels[(probabilities(model, rows).cumsum(1) >= 0.5).argmax(1)]
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        task = self.spec.task
+        on_test = task.test_scores(self.model, self.corpus, self.test_predictions)
+        return {task.valid_key: task.best_score(self.epochs)} | on_test
+
+    def evaluate(self, baseline: "TrainedModel") -> Evaluation:
+        task, difference = self.spec.task, None
+        if self.spec.name != task.baseline:
+            difference = task.difference(self.test_predictions, baseline.test_predictions)
+        return Evaluation(task, self.scores, baseline.scores, difference, self.epochs)

@@ -36,17 +36,20 @@ def prepare(bench):
 
 def _saved_model(data, name, folder):
     """A model as it starts, since speed does not depend on the weights, and its training rate."""
-    from raytrain.inference import saved
-    from raytrain.runs.plan import model_settings
-    from raytrain.training.checkpoints import serialise
-    from raytrain.training.job import Job
-    from raytrain.training.scoring import Trained
+    import pandas as pd
 
-    corpus, job = corpus_of(data), Job(name, model_settings(name, {}))
+    from raytrain.inference import folders
+    from raytrain.training.checkpoints import serialise
+    from raytrain.training.evaluation import Evaluation, TrainedModel
+    from raytrain.training.features import with_features
+    from raytrain.training.spec import ModelSpec
+
+    corpus, spec = corpus_of(data), ModelSpec.of(name, {})
+    corpus = with_features(spec.model_class, corpus)
     if not folder.exists():
-        saved.save(
-            folder, "generated", Trained(job, corpus, [], serialise(job.build(corpus).state_dict())), {}
-        )
+        trained = TrainedModel(spec, corpus, [], serialise(spec.build(corpus).state_dict()))
+        scores = dict.fromkeys([spec.task.valid_key, *spec.task.test_keys], 0)
+        folders.save(folder, "generated", trained, Evaluation(spec.task, scores), pd.DataFrame())
     return fast_rate(corpus, name)
 
 

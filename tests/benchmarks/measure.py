@@ -45,7 +45,7 @@ def apart(function, *arguments):
 
 
 def _write_reviews(path, rows):
-    from raytrain.data.generate import generate
+    from raytrain.data.sources.generate import generate
     from tests.support import AMAZON_2014
 
     table = generate(rows).rename(columns=AMAZON_2014)

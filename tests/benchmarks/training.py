@@ -24,10 +24,10 @@ SECONDS = 2.0  # of steps, for each figure
 
 def corpus_of(data):
     from raytrain.data.prepare import prepare
-    from raytrain.data.sources import find_source
-    from raytrain.settings import CorpusSettings, Reading
+    from raytrain.data.sources.resolve import find_source
+    from raytrain.settings import CorpusSettings, ReadOptions
 
-    return prepare(find_source(data), CorpusSettings(), Reading())
+    return prepare(find_source(data), CorpusSettings(), ReadOptions())
 
 
 def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
@@ -36,21 +36,23 @@ def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
     import torch
 
     from raytrain.ops.host import flushing_denormals, keep_freed_memory
-    from raytrain.runs.plan import model_settings
-    from raytrain.training.job import Job
+    from raytrain.training.distributed import Replica
+    from raytrain.training.spec import ModelSpec
     from raytrain.training.step import Step
-    from raytrain.training.team import Team
 
-    job, team = Job(name, model_settings(name, settings)), Team(torch.device(device))
+    spec, replica = ModelSpec.of(name, settings), Replica(torch.device(device))
     keep_freed_memory()
-    step, size = Step(job.build(corpus).to(device), corpus.train, job.settings, team), job.settings.batch_size
-    schedule = team.schedule(corpus.train.size, size, np.random.default_rng(0))[:-1]
+    step, size = (
+        Step(spec.build(corpus).to(device), corpus, corpus.train, spec.settings, replica),
+        spec.settings.batch_size,
+    )
+    schedule = replica.schedule(corpus.train.size, size, np.random.default_rng(0))[:-1]
     with flushing_denormals():
-        step.through(schedule[:5])  # compiles the loops, or records the graph
+        step.run(schedule[:5])  # compiles the loops, or records the graph
         spans = []
         while sum(spans) < seconds or len(spans) < 3:
             started = time.perf_counter()
-            step.through(schedule.take(np.arange(10) + 10 * len(spans), axis=0, mode="wrap"))
+            step.run(schedule.take(np.arange(10) + 10 * len(spans), axis=0, mode="wrap"))
             spans.append(time.perf_counter() - started)
     return 10 * size / statistics.median(spans)
 
@@ -60,22 +62,23 @@ def plain_rate(corpus, name, device="cpu", **settings):
     import torch
 
     from raytrain.ops.host import flushing_denormals
-    from raytrain.runs.plan import model_settings
-    from raytrain.training.job import Job
+    from raytrain.training.spec import ModelSpec
     from tests.reference import REFERENCES
     from tests.reference.inputs import Inputs, inputs
 
-    job = Job(name, model_settings(name, settings))
-    model, size = job.build(corpus).to(device), job.settings.batch_size
-    parts = inputs(corpus, corpus.train.take(slice(size)), job.settings)
+    spec = ModelSpec.of(name, settings)
+    model, size = spec.build(corpus).to(device), spec.settings.batch_size
+    parts = inputs(corpus, corpus.train.take(slice(size)), spec.settings)
     batch = Inputs(*(part.to(device) if torch.is_tensor(part) else part for part in parts))
-    noise = torch.zeros(2, size, job.settings.pointers, job.settings.max_reviews, device=device)
+    noise = torch.zeros(
+        2, size, getattr(spec.settings, "pointers", 1), spec.settings.max_reviews, device=device
+    )
     optimiser, seconds = torch.optim.Adam(model.parameters()), []
     with flushing_denormals():
         while len(seconds) < 3 or sum(seconds[1:]) < SECONDS / 2:
             started = time.perf_counter()
             loss = (
-                REFERENCES[name](dict(model.named_parameters()), batch, noise, job.settings).square().mean()
+                REFERENCES[name](dict(model.named_parameters()), batch, noise, spec.settings).square().mean()
             )
             optimiser.zero_grad()
             loss.backward()

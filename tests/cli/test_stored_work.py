@@ -88,13 +88,30 @@ def test_overwriting_keeps_what_cannot_be_made_again_until_it_can(sweep, tmp_pat
     assert model.metrics["valid_mse"] == pytest.approx(errors.pow(2).mean())
 
 
-@pytest.mark.parametrize("gone", [False, True])
-def test_overwriting_removes_a_dropped_data_set_only_if_its_file_remains(gone, sweep, tmp_path):
+@pytest.mark.parametrize("fate", ["kept", "removed", "garbled"])
+def test_overwriting_removes_a_dropped_data_set_only_if_it_could_be_made_again(fate, sweep, tmp_path):
     sweep()
-    if gone:
-        (tmp_path / "b.csv").unlink()
+    content = (file := tmp_path / "b.csv").read_bytes()
+    {"kept": file.touch, "removed": file.unlink, "garbled": lambda: file.write_text("garbage")}[fate]()
     assert sweep("--overwrite", data="a")[0] == 0
-    assert (tmp_path / "run/models/b").exists() == gone
+    assert (tmp_path / "run/models/b").exists() == (fate != "kept")
+    file.write_bytes(content)
+    assert sweep("--overwrite")[0] == 0  # the models that it kept are still the run's own
+
+
+def test_a_resumed_run_does_not_replace_a_model_that_the_user_saved_in_its_place(sweep):
+    sweep()
+    raytrain.train("a.csv", "mf", epochs=1, out="run/models/a/bias", overwrite=True)
+    assert "holds a model that is not this run's" in sweep()[2]
+    assert raytrain.load("run/models/a/bias").name == "mf"
+
+
+def test_a_new_volume_and_a_run_whose_manifest_was_emptied_can_be_written(sweep, tmp_path):
+    (tmp_path / "run/lost+found").mkdir(parents=True)
+    assert sweep()[0] == 0
+    (tmp_path / "run/run.json").write_text("")
+    assert "run.json is damaged" in sweep()[2]
+    assert sweep("--overwrite")[0] == 0
 
 
 def test_overwriting_spares_the_users_models_and_notes(sweep, run, tmp_path):

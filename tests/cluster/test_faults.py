@@ -16,11 +16,10 @@ from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
 from ray.thirdparty_files import psutil
 
 from raytrain.cluster import startup
-from raytrain.data.generate import generate
-from raytrain.runs.plan import model_settings
+from raytrain.data.sources.generate import generate
 from raytrain.storage import local_copy
-from raytrain.training.job import Job
-from raytrain.training.scoring import Trained
+from raytrain.training.evaluation import TrainedModel
+from raytrain.training.spec import ModelSpec
 from tests.cluster.heads import heed_ctrl_c
 from tests.support import AWS, ROOT, corpus_of, python
 
@@ -116,8 +115,8 @@ def test_a_trial_whose_process_is_killed_goes_on_exactly_from_its_checkpoint(swe
 
     after = record(out)["epochs"]
     assert after[: len(before)] == before  # their timings too, so they were not run again
-    task = Job("mpcar", model_settings("mpcar", {"epochs": EPOCHS, "patience": 99}))
-    undisturbed = Trained.on_cpu(task, corpus_of(generate(3000), max_words=60)).epochs
+    spec = ModelSpec.of("mpcar", {"epochs": EPOCHS, "patience": 99})
+    undisturbed = TrainedModel.on_cpu(spec, corpus_of(generate(3000), max_words=60)).epochs
     assert curve(after) == curve(epoch.model_dump() for epoch in undisturbed)
 
 

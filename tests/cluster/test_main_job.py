@@ -1,16 +1,18 @@
 """`python jobs/sweep.py`, as a user runs it."""
 
 import os
+import shutil
 import subprocess
 import sys
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from ray.thirdparty_files import psutil
 
 from raytrain.data.catalogue import catalogue
-from raytrain.data.generate import generate
+from raytrain.data.sources.generate import generate
 from raytrain.runs.config import resolve
 from tests.cluster.guard import guarded_environment
 from tests.support import MAIN, ROOT, amazon_file, glove_zip, python
@@ -65,3 +67,9 @@ def test_sigterm_ends_a_sweep_as_ctrl_c_does(tmp_path):
     ]
     assert not [path for path in temporary.rglob("*") if path.is_file()] + list(temporary.glob("raytrain-*"))
     assert not list((tmp_path / "run").rglob(".partial-*"))
+
+
+def test_a_full_temporary_folder_is_named_before_ray_starts(run, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4096))
+    code, _, err = run("sweep", "--data=generated:100", "--model=mf")
+    assert (code, "is full. Free some space there, or set RAY_TMPDIR" in err) == (2, True)

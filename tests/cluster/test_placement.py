@@ -14,9 +14,9 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 import raytrain
 from raytrain.cluster import ddp, startup
 from raytrain.cluster.capacity import Capacity, capacity
-from raytrain.cluster.sharding import Shared
+from raytrain.cluster.sharding import SharedInputs
 from raytrain.cluster.trial import resources
-from tests.support import corpus_of, job, reviews
+from tests.support import corpus_of, reviews, spec_of
 
 CARDS = ["90", "91"]  # no machine has these, so torch finds no device even where there is one
 
@@ -40,11 +40,11 @@ def test_each_ddp_worker_has_a_card_of_its_own(tmp_path, monkeypatch):
         return TorchTrainer(on_the_cpu, **options | {"torch_config": TorchConfig(backend="gloo")})
 
     monkeypatch.setattr(ddp, "TorchTrainer", without_cuda)
-    corpus, task, room = corpus_of(reviews()), job("mf", epochs=1), capacity(2, trials_per_gpu=3)
+    corpus, spec, room = corpus_of(reviews()), spec_of("mf", epochs=1), capacity(2, trials_per_gpu=3)
     assert room == Capacity(workers=2, gpus=1, trials=1)
 
-    with closing(ddp.WorkerGroup(Shared.of([corpus], 2), room)) as group:
-        list(group.fit(task, corpus.facts.fingerprint))
+    with closing(ddp.WorkerGroup(SharedInputs.of([(spec, corpus)], 2), room)) as group:
+        list(group.fit(spec, corpus.metadata.fingerprint))
 
     assert sorted(path.read_text() for path in tmp_path.glob("rank *")) == CARDS
 
@@ -56,7 +56,7 @@ def test_as_many_one_worker_trials_as_asked_share_a_card_and_no_more(per_gpu):
     places = [resources(room)() for _ in range(room.trials)]
     try:
         tasks = [cards.options(scheduling_strategy=PlacementGroupSchedulingStrategy(p)) for p in places]
-        given = [card for task in tasks for card in ray.get(task.remote(), timeout=120)]
+        given = [card for spec in tasks for card in ray.get(spec.remote(), timeout=120)]
         assert sorted(given) == sorted(CARDS * per_gpu)
         places.append(resources(room)())
         assert not places[-1].wait(2)

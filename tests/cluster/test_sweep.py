@@ -1,6 +1,9 @@
+import importlib
 import re
+import shutil
 import time
 
+import optuna
 import pandas as pd
 import pytest
 import ray
@@ -8,7 +11,8 @@ import ray
 import raytrain
 from raytrain.cluster import waiting
 from raytrain.runs.records import Run
-from tests.support import SMALL, reviews
+from tests.models import outside
+from tests.support import MAIN, SMALL, python, reviews
 
 pytestmark = pytest.mark.usefixtures("cluster")
 
@@ -208,6 +212,33 @@ def test_each_cell_of_a_grid_is_a_study_and_its_winner_is_repeated(tmp_path):
     assert row.repeat_mse_std > 0
     assert (model.corpus.train.size, model.metrics["test_mse"]) == (400, row.test_mse)
     assert row.vs_bias == pytest.approx(row.test_mse - results.test_mse["bias", "split=last"])
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_outside_models_of_both_tasks_are_tuned_by_workers_that_cannot_import_them(
+    workers, tmp_path, monkeypatch
+):
+    name = f"mine_{workers}"
+    shutil.copy(outside.__file__, tmp_path / f"{name}.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    mine = importlib.import_module(name)
+    models, out = [mine.Activity, f"{name}:Autoencoder"], tmp_path / "run"
+    done = raytrain.sweep("generated:600", models, trials=4, epochs=3, repeats=1, workers=workers, out=out)
+
+    assert mine.Activity.derivations == 1
+    assert done.results.set_index("model").test_mse.notna().to_dict() == {
+        "bias": True,
+        f"{name}:Activity": True,
+    }
+    popularity, ours = done.ranking.itertuples()
+    assert ours.valid_ndcg == done.trials.valid_ndcg[done.trials.model == ours.model].max()
+    assert ours.vs_popularity == pytest.approx(ours.test_ndcg - popularity.test_ndcg)
+    search = optuna.load_study(
+        study_name=f"generated-600-0/{ours.model}", storage=f"sqlite:///{out}/studies.db"
+    )
+    assert (search.best_value, search.best_params) == (ours.valid_ndcg, {"hidden": ours.hidden})
+    report = python("-c", MAIN, "report", out, "--format=markdown")  # in a process that cannot import them
+    assert f"{ours.test_ndcg:.4f}" in report.stdout, report.stderr
 
 
 def test_more_workers_than_the_cluster_has_are_refused():

@@ -1,16 +1,21 @@
 import gzip
 import shutil
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from raytrain import InputError
-from raytrain.data import remote
+from raytrain.data.building.vectors import find_vectors
 from raytrain.data.catalogue import Entry, catalogue
-from raytrain.data.downloads import Downloads
-from raytrain.data.vectors import find_vectors
+from raytrain.data.sources import remote
+from raytrain.data.sources.downloads import Downloads
 from raytrain.storage import cache_folder
-from tests.support import glove_zip
+from raytrain.storage.writing import partial_prefix
+from tests.support import amazon_file, glove_zip, reviews
 
 WHOLE = gzip.compress(b"one\ntwo\nthree\n", mtime=0)
 
@@ -137,11 +142,38 @@ def test_a_missing_subset_is_asked_for_once_for_all_its_splits(server, run, tmp_
     assert server.requests == ["/reviews_Baby_5.json.gz"]
 
 
-def test_an_interrupted_command_transfers_nothing_more(entry):
-    downloads = Downloads()
-    downloads.close()
-    with pytest.raises(InputError, match="interrupted"):
-        downloads.file(entry)
+def test_an_interruption_ends_a_transfer_that_has_stalled(monkeypatch):
+    monkeypatch.delenv("RAYTRAIN_MIRROR")
+    monkeypatch.setattr(remote, "TIMEOUT_SECONDS", 999)
+    with ThreadPoolExecutor() as pool, socket.create_server(("127.0.0.1", 0)) as listening:
+        with Downloads() as downloads:
+            transfer = pool.submit(
+                downloads.file, Entry(url=f"http://127.0.0.1:{listening.getsockname()[1]}/a.gz")
+            )
+            connection, _ = listening.accept()
+            connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\nonly this")
+            while not downloads.opened:
+                time.sleep(0.01)
+        with connection, pytest.raises(InputError, match="Could not download"):
+            transfer.result(timeout=30)
+
+
+def test_what_a_killed_download_left_is_removed(entry):
+    left = cache_folder() / "downloads" / f"{partial_prefix(Path(entry.file_name))}earlier"
+    left.mkdir(parents=True)
+    fetch(entry)
+    assert not left.exists()
+
+
+def test_a_cached_corpus_needs_neither_its_download_nor_its_vectors(server, run):
+    subset = catalogue().data["Musical_Instruments"]
+    (server.folder / subset.file_name).write_bytes(amazon_file(reviews(), subset.lines))
+    glove_zip(server.folder / "glove.6B.zip")
+    command = ("prepare", "--data=Musical_Instruments", "--set=word_vectors=glove.6B.50d")
+    first = run(*command)
+    shutil.rmtree(cache_folder() / "downloads")
+    server.requests.clear()
+    assert (run(*command)[:2], server.requests) == ((0, first[1]), [])
 
 
 def test_word_vectors_come_from_a_file_too(tmp_path):

@@ -6,8 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
-from raytrain.models import MODELS
-from tests.support import ROOT, python, reviews
+from tests.support import RATING_MODELS, ROOT, python, reviews
 
 CAPPED = """
 import resource, sys, raytrain
@@ -34,9 +33,9 @@ def test_a_user_with_100_000_reviews_and_a_review_of_a_megabyte_fit_under_a_cap(
         "-c",
         CAPPED,
         tmp_path / "r.csv",
-        *MODELS,
+        *RATING_MODELS,
         cwd=ROOT,
         env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"},
     )
     assert done.returncode == 0, done.stderr
-    assert [float(error) < 4 for error in done.stdout.split()] == [True] * len(MODELS)
+    assert [float(error) < 4 for error in done.stdout.split()] == [True] * len(RATING_MODELS)

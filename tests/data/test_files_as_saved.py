@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raytrain import InputError
-from raytrain.data.readers import read_reviews
-from raytrain.settings import Reading
+from raytrain.data.reading.readers import read_reviews
+from raytrain.settings import ReadOptions
 from tests.support import corpus_of, reviews
 
 CLEAN = (
@@ -101,7 +101,7 @@ REFUSED = {
 
 def corpus(folder, name, content, **reading):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = corpus_of(read_reviews([folder / name], Reading(**reading)))
+    found = corpus_of(read_reviews([folder / name], ReadOptions(**reading)))
     return [
         *found.all_rows(),
         *found.text,
@@ -144,10 +144,10 @@ def test_stray_quotes_in_a_plain_tsv_join_no_rows(tmp_path):
     (tmp_path / "r.tsv").write_text(
         "user\titem\trating\ttext\n" + "".join(f"a\tb\t5\t{text}\n" for text in texts)
     )
-    assert read_reviews([tmp_path / "r.tsv"], Reading()).text.tolist() == texts
+    assert read_reviews([tmp_path / "r.tsv"], ReadOptions()).text.tolist() == texts
     with (tmp_path / "r.tsv").open("a") as file:
         file.write("a\tb\t5\tone cell\ttoo many\n")
-    assert read_reviews([tmp_path / "r.tsv"], Reading(skip_bad_rows=True)).text.tolist() == texts
+    assert read_reviews([tmp_path / "r.tsv"], ReadOptions(skip_bad_rows=True)).text.tolist() == texts
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_stray_quotes_in_a_plain_tsv_join_no_rows(tmp_path):
 )
 def test_a_csv_that_could_be_misread_is_not(content, columns, row, tmp_path):
     (tmp_path / "r.csv").write_text(content)
-    assert read_reviews([tmp_path / "r.csv"], Reading(columns=columns)).to_numpy().tolist() == [row]
+    assert read_reviews([tmp_path / "r.csv"], ReadOptions(columns=columns)).to_numpy().tolist() == [row]
 
 
 CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).filter(bool)
@@ -174,4 +174,4 @@ CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).fi
 def test_any_cells_come_back_from_a_csv(tmp_path_factory, rows, separator):
     table = pd.DataFrame(rows, columns=["user", "item", "rating", "text"]).astype({"rating": float})
     (path := tmp_path_factory.mktemp("csv") / "r.csv").write_text(csv(table, sep=separator))
-    pd.testing.assert_frame_equal(read_reviews([path], Reading()), table)
+    pd.testing.assert_frame_equal(read_reviews([path], ReadOptions()), table)

@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 
 from raytrain.data import prepare as preparing
-from raytrain.data.generate import MOODS, generate
-from raytrain.data.sources import find_source
-from raytrain.settings import CorpusSettings, Reading
+from raytrain.data.sources.generate import MOODS, generate
+from raytrain.data.sources.resolve import find_source
+from raytrain.settings import CorpusSettings, ReadOptions
 from tests.support import corpus_of, reviews
 
 
 def prepare(data, **settings):
-    return preparing.prepare(find_source(data), CorpusSettings(**settings), Reading())
+    return preparing.prepare(find_source(data), CorpusSettings(**settings), ReadOptions())
 
 
 def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
@@ -38,7 +38,7 @@ def test_generated_reviews_are_seeded_and_labelled():
     assert not generate(300, 1).equals(generate(300, 2))
     assert generate(300).user.str.startswith("generated").all()
     assert find_source("generated:300").name == "generated-300-0"
-    assert prepare("generated:300").facts.generated
+    assert prepare("generated:300").metadata.generated
 
 
 def test_generated_reviews_resemble_real_ones():

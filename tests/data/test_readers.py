@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from raytrain import InputError
-from raytrain.data.readers import read_ids, read_reviews
-from raytrain.data.sources import data_files, find_source, find_sources
-from raytrain.settings import Reading
+from raytrain.data.reading.readers import read_ids, read_reviews
+from raytrain.data.sources.resolve import data_files, find_source, find_sources
+from raytrain.settings import ReadOptions
 
 CLEAN = pd.DataFrame(
     {
@@ -21,7 +21,7 @@ CLEAN = pd.DataFrame(
 
 
 def read(path, **options):
-    return read_reviews(data_files(path), Reading(**options))
+    return read_reviews(data_files(path), ReadOptions(**options))
 
 
 def written(folder, name, content):
@@ -114,14 +114,14 @@ def test_a_folder_is_read_as_its_shards_and_says_what_it_leaves(tmp_path, capsys
 
 def test_pairs_need_no_rating(tmp_path):
     path = written(tmp_path, "p.csv", "item,user,rating\n01,a,\n01,a,?\n")
-    assert pd.concat(read_ids([path], Reading(), ("user", "item"))).to_dict("list") == {
+    assert pd.concat(read_ids([path], ReadOptions(), ("user", "item"))).to_dict("list") == {
         "user": ["a", "a"],
         "item": ["01", "01"],
     }
 
 
 def test_pairs_given_by_position_keep_their_first_row(tmp_path):
-    path, reading = written(tmp_path, "p.csv", "u1,i1\nu2,i2\n"), Reading(columns={"user": 1, "item": 2})
+    path, reading = written(tmp_path, "p.csv", "u1,i1\nu2,i2\n"), ReadOptions(columns={"user": 1, "item": 2})
     assert pd.concat(read_ids([path], reading, ("user", "item"))).user.tolist() == ["u1", "u2"]
 
 

@@ -68,7 +68,7 @@ def test_the_last_split_holds_out_the_two_latest_of_users_with_three():
 def test_held_out_users_have_a_history_but_no_id_and_never_enter_an_items():
     corpus = corpus_of(unsplit(), split="users")
     held_out = np.concatenate([corpus.valid.user, corpus.test.user])
-    assert held_out.min() > corpus.facts.known_users == corpus.train.user.max()
+    assert held_out.min() > corpus.metadata.known_users == corpus.train.user.max()
     assert not set(corpus.valid.user) & set(corpus.test.user)
     user, _, review, _ = (column[0] for column in corpus.test)
     assert len(history(corpus, user, review, 99)) == (held_out == user).sum() - 1
@@ -86,7 +86,7 @@ def test_a_repeated_pair_keeps_its_latest_row():
         table(*(("ann", "x", stars, None, time, "train") for stars, time in [(1, 1), (2, 3), (3, 2)]))
     )
     assert parts(corpus)["ann", "x"] == ("train", 2)
-    assert corpus.facts.notes[0].startswith("2 rows dropped")
+    assert corpus.metadata.notes[0].startswith("2 rows dropped")
 
 
 @pytest.mark.parametrize("split", ["random", "last"])
@@ -97,18 +97,18 @@ def test_one_review_under_several_items_stays_in_one_split(split):
     )
     found = parts(corpus)
     assert all(found[user, item] == found[user, item.removesuffix(" in blue")] for user, item in found)
-    assert corpus.facts.notes == ["800 rows share their review with another item's row"]
+    assert corpus.metadata.notes == ["800 rows share their review with another item's row"]
 
 
 def test_a_split_column_that_parts_one_review_is_reported():
     corpus = corpus_of(table(("ann", "red", 5, "fine", 1, "train"), ("ann", "blue", 5, "fine", 1, "test")))
-    assert any(note.startswith("2 of those are parted") for note in corpus.facts.notes)
+    assert any(note.startswith("2 of those are parted") for note in corpus.metadata.notes)
 
 
 def test_the_scale_and_the_vocabulary_come_from_training_rows():
     rows = [("a", "x", 2, "seen seen once", 1, "train"), ("b", "x", 4.5, None, 1, "train")]
     corpus = corpus_of(table(*rows, ("c", "x", 10, "held held", 1, "test")))
-    assert (corpus.facts.lowest, corpus.facts.highest, corpus.facts.mean) == (2, 4.5, 3.25)
+    assert (corpus.metadata.lowest, corpus.metadata.highest, corpus.metadata.mean) == (2, 4.5, 3.25)
     assert corpus.words.to_pylist()[2:] == ["seen"]
 
 

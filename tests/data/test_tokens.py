@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raytrain.data.tokens import split_words, tokenise
+from raytrain.data.building.tokens import split_words, tokenise
 
 
 @pytest.mark.parametrize(

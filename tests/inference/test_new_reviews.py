@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 
 import raytrain
-from raytrain.models import MODELS
-from tests.support import ITEM, reviews
+from tests.support import ITEM, RATING_MODELS, reviews
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("bias", "mf")])
+@pytest.mark.parametrize("name", [name for name in RATING_MODELS if name not in ("bias", "mf")])
 def test_new_reviews_reach_a_stranger_and_leave_others_alone(name, trained):
     model = trained(name)
     new = reviews(600).drop_duplicates("item")[:5].assign(user="new", rating=1)
@@ -32,7 +31,7 @@ def test_a_new_review_replaces_the_pairs_earlier_one(trained):
     assert len(grown.corpus.text.history) == len(model.corpus.text.history)
     user = grown.corpus.users.index(old.user).as_py()
     latest = grown.corpus.text.history[grown.corpus.text.history_offsets[user]]
-    assert grown.corpus.wording[latest].as_py() == "awful junk"
+    assert grown.corpus.raw_text[latest].as_py() == "awful junk"
 
 
 @pytest.mark.parametrize("name", ["narre", "mpcar", "deepconn"])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from raytrain.data import readers
+from raytrain.data.reading import readers
 from tests.support import ITEM, USER
 
 

@@ -27,7 +27,7 @@ def test_a_refit_learns_from_all_rows_and_keeps_the_earlier_metrics(name, traine
         ("corpus/users.parquet", "", "is damaged"),
         ("model.json", '{"format": 1, "model": "bias", "settings": null}', "is damaged"),
         ("model.json", "{", "is damaged"),
-        ("model.json", '{"format": 3}', "has format 3, and this raytrain reads 1 to 2. Upgrade"),
+        ("model.json", '{"format": 4}', "has format 4, and this raytrain reads 1 to 3. Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused_by_name(file, content, message, tmp_path):
@@ -40,5 +40,5 @@ def test_a_damaged_or_newer_model_is_refused_by_name(file, content, message, tmp
 def test_a_model_that_lost_a_file_of_its_corpus_is_damaged(trained, tmp_path):
     folder = shutil.copytree(trained("narre").folder, tmp_path / "model")
     (folder / "corpus/wording.parquet").unlink()
-    with pytest.raises(raytrain.InputError, match=r"corpus is damaged.*it has no wording"):
+    with pytest.raises(raytrain.InputError, match=r"corpus is damaged.*it has no raw text"):
         raytrain.load(folder)

@@ -1,76 +1,100 @@
-"""What every registered model promises."""
+"""Every model passes the checks of `raytrain.testing`, and each check fails on a model that deserves it."""
 
 from functools import cache
 
-import numpy as np
-import pandas as pd
 import pytest
+import torch
 
 import raytrain
-from raytrain.models import MODELS
-from raytrain.training.evaluation import predict
-from tests.support import SMALL, corpus_of, network, predictions, reviews, trained
+from raytrain.models import mpcar_plus
+from raytrain.models.mf import MatrixFactorisation, MfSettings
+from raytrain.models.popularity import Popularity
+from raytrain.models.registry import BUILT_IN
+from raytrain.testing import CHECKS, Candidate, check_model, contract, leaks
+from tests.models.outside import Activity, Autoencoder
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
-
-
-@cache
-def fitted(name):
-    corpus = corpus_of(reviews())
-    return network(name, corpus, epochs=2), corpus
+candidate = cache(Candidate.of)
 
 
-def test_it_learns_a_planted_signal(name):
-    corpus = corpus_of(reviews(4000), max_words=30)
-    done = trained(
-        name, corpus, learning_rate=0.005, dropout=0.1, epochs=8, max_reviews=8, document_words=200
-    )
-    assert done.scores()["test_mse"] < 0.9 * np.square(corpus.test.rating - corpus.facts.mean).mean()
+@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("model", [*BUILT_IN, Autoencoder, Activity])
+def test_the_contract(model, check, monkeypatch):
+    if check.__module__ == leaks.__name__:
+        # On so few rows mpcar-plus would all but ignore its network, and so hide a leak in it.
+        monkeypatch.setattr(mpcar_plus, "HALF_TRUST_ROWS", 0)
+    check(candidate(model))
 
 
-def test_unseen_users_and_items_get_a_rating_on_the_scale(name):
-    pairs = pd.DataFrame(
-        {"user": ["new", "new", "generated-user-1"], "item": ["new", "generated-item-1", "new"]}
-    )
-    ratings = predictions(*fitted(name), pairs)
-    assert ((ratings >= 1) & (ratings <= 5)).all()
+class OffTheScale(MatrixFactorisation):
+    def score(self, batch):
+        return super().score(batch) + 9 * (batch.user_B == 0)
 
 
-def test_it_trains_without_any_text(name):
-    corpus = corpus_of(reviews().drop(columns="text"))
-    assert trained(name, corpus, epochs=2).scores()["valid_mse"] < 2 * corpus.valid.rating.var()
+class Idle(MatrixFactorisation):
+    def score(self, batch):
+        return 0 * super().score(batch)
 
 
-def test_it_trains_on_batches_of_one(name):
-    assert np.isfinite(trained(name, corpus_of(reviews(60)), epochs=1, batch_size=1).scores()["test_mse"])
+class Centred(MatrixFactorisation):
+    def score(self, batch):
+        return (scores := super().score(batch)) - scores.mean()
 
 
-def test_a_prediction_is_the_same_in_any_batch(name):
-    model, corpus = fitted(name)
-    together = predict(model, corpus.test)
-    alone = [predict(model, corpus.test.take(slice(n, n + 1)))[0] for n in range(corpus.test.size)]
-    assert together.std() > 0
-    np.testing.assert_array_equal(predict(model, corpus.test), together)
-    np.testing.assert_allclose(alone, together, atol=1e-5)
+class IgnoresFactors(MatrixFactorisation):
+    def __init__(self, corpus, settings):
+        super().__init__(corpus, MfSettings())
 
 
-def test_the_rating_scale_makes_no_difference(name):
-    frame = reviews()
-    stars, percent = (
-        trained(name, corpus_of(frame.assign(rating=frame.rating * scale)), epochs=1).scores()["valid_mse"]
-        for scale in (1, 20)
-    )
-    assert percent == pytest.approx(stars * 20**2, rel=0.01)
+class UnusedWeight(MatrixFactorisation):
+    def __init__(self, corpus, settings):
+        super().__init__(corpus, settings)
+        self.spare = torch.nn.Parameter(torch.ones(1))
 
 
-def test_a_moved_model_predicts_what_was_reported(name, tmp_path):
-    frame = reviews()
-    frame.to_parquet(tmp_path / "reviews.parquet")
-    raytrain.train(tmp_path / "reviews.parquet", name, out=tmp_path / "model", epochs=2, **SMALL)
-    (tmp_path / "reviews.parquet").unlink()
-    model = raytrain.load((tmp_path / "model").rename(tmp_path / "moved"))
-    for split in ("valid", "test"):
-        rows = frame[frame.split == split]
-        errors = model.predict(rows).prediction - rows.rating
-        assert errors.pow(2).mean() == pytest.approx(model.metrics[f"{split}_mse"], abs=1e-5)
-    assert {path.suffix for path in model.folder.rglob("*.*")} == {".json", ".parquet", ".safetensors"}
+class Unsaved(MatrixFactorisation):
+    offset = 0
+
+    def initialise(self, corpus):
+        self.offset = 0.5
+
+    def score(self, batch):
+        return super().score(batch) + self.offset
+
+
+class CountsTestRows(Popularity):
+    def __init__(self, corpus, settings):
+        super().__init__(type(corpus)(**vars(corpus) | {"train": corpus.all_rows()}), settings)
+
+
+class ReadsOwnChoice(Autoencoder):
+    def __init__(self, corpus, settings):
+        super().__init__(corpus, settings)
+        self.chosen = torch.tensor(corpus.interactions(corpus.train).toarray() > 0).float()
+
+    def item_scores(self, user_B, history_BK):
+        return super().item_scores(user_B, self.chosen[user_B, : history_BK.shape[1]])
+
+
+@pytest.mark.parametrize(
+    ("model", "check"),
+    [
+        (OffTheScale, contract.it_serves_unseen_users_and_items),
+        (Idle, contract.it_learns_a_planted_signal),
+        (Centred, contract.it_answers_the_same_in_any_batch),
+        (IgnoresFactors, contract.every_searched_setting_makes_a_difference),
+        (UnusedWeight, contract.every_trained_parameter_gets_a_gradient),
+        (Unsaved, contract.a_moved_folder_gives_what_was_reported),
+        (CountsTestRows, leaks.it_ignores_the_test_rows),
+        (ReadsOwnChoice, leaks.a_training_row_never_sees_itself),
+    ],
+)
+def test_a_check_fails_on_a_model_that_breaks_its_promise(model, check):
+    with pytest.raises(AssertionError):
+        check(Candidate.of(model))
+
+
+def test_check_model_names_the_check_that_failed():
+    with pytest.raises(AssertionError, match="Idle fails the check it_learns_a_planted_signal"):
+        check_model(Idle)
+    with pytest.raises(raytrain.InputError, match=r"unknown key 'hiden'\. Did you mean hidden"):
+        check_model(Autoencoder, hiden=3)

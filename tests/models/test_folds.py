@@ -6,20 +6,23 @@ import numpy as np
 import pandas as pd
 
 from raytrain.data.corpus import Rows
-from raytrain.ops.neighbours import MAX_PARTNERS
+from raytrain.models.plus.neighbours import MAX_PARTNERS
+from raytrain.training.checkpoints import serialise
 from tests.reference.statistics import statistics
-from tests.support import corpus_of, job, reviews, table
+from tests.support import corpus_of, reviews, spec_of, table
 
 
 def left_out(corpus):
-    return job("mpcar-plus").build(corpus).statistics
+    model = spec_of("mpcar-plus").build(corpus)
+    return lambda rows: model.batch(rows).features_BX.numpy()
 
 
 def assert_as_the_reference(corpus, rows):
-    model = job("mpcar-plus").build(corpus)
-    np.testing.assert_allclose(
-        model.statistics(rows), statistics(corpus, rows, model.state_dict()), atol=1e-6
-    )
+    model = spec_of("mpcar-plus").build(corpus)
+    expected = statistics(corpus, rows, model.state_dict())
+    # From the derived features, and worked out again without them.
+    for each in (model, spec_of("mpcar-plus").restore(corpus, serialise(model.state_dict()))):
+        np.testing.assert_allclose(each.batch(rows).features_BX, expected, atol=1e-6)
 
 
 def moved(corpus, split, rewritten, rows):

@@ -1,14 +1,16 @@
+import zlib
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 from raytrain.data.corpus import Rows
-from raytrain.models.plus.folds import LeftOutStatistics
+from raytrain.models.plus import migration
+from raytrain.models.plus.folds import OutOfFoldStatistics
 from raytrain.models.plus.levels import MAX_LEVELS, level_shares
-from raytrain.training.evaluation import medians, predict, probabilities
-from raytrain.training.metrics import squared_errors
-from tests.support import corpus_of, job, network, reviews, trained
+from raytrain.models.plus.statistics import STATISTICS
+from tests.support import corpus_of, network, reviews, spec_of, squared_errors, trained
 
 NAME = "mpcar-plus"
 
@@ -38,12 +40,12 @@ def rescaled(frame, scale):
 def test_on_any_scale_it_predicts_its_distributions_mean_and_keeps_up_with_bias(scale):
     corpus = corpus_of(rescaled(ratings(), scale))
     done = trained(NAME, corpus, epochs=3)
-    levels, shares = done.model.levels, probabilities(done.model, corpus.test)
+    levels, shares = done.model.levels, done.model.probabilities(corpus.test)
     assert len(levels) == min(len(set(corpus.train.rating)), MAX_LEVELS)
-    assert (levels[0], levels[-1]) == (corpus.facts.lowest, corpus.facts.highest)
+    assert (levels[0], levels[-1]) == (corpus.metadata.lowest, corpus.metadata.highest)
     np.testing.assert_allclose(shares.sum(1), 1, atol=1e-5)
-    np.testing.assert_allclose(shares @ levels, predict(done.model, corpus.test), atol=1e-3)
-    assert done.scores()["test_mse"] <= 1.03 * trained("bias", corpus).scores()["test_mse"]
+    np.testing.assert_allclose(shares @ levels, done.model.predict(corpus.test), atol=1e-3)
+    assert done.scores["test_mse"] <= 1.03 * trained("bias", corpus).scores["test_mse"]
 
 
 def test_a_rating_is_shared_between_the_levels_around_it():
@@ -56,9 +58,9 @@ def test_the_probabilities_are_calibrated_and_their_median_is_reported():
     corpus = corpus_of(ratings(4000))
     done, test = trained(NAME, corpus, epochs=3), corpus.test
     observed = (corpus.train.rating[:, None] == done.model.levels).mean(0)
-    np.testing.assert_allclose(probabilities(done.model, corpus.train).mean(0), observed, atol=0.02)
-    metrics = done.metrics(trained("bias", corpus))
-    assert metrics["test_mae_median"] == np.abs(medians(done.model, test) - test.rating).mean()
+    np.testing.assert_allclose(done.model.probabilities(corpus.train).mean(0), observed, atol=0.02)
+    metrics = done.scores
+    assert metrics["test_mae_median"] == np.abs(done.model.medians(test) - test.rating).mean()
     assert metrics["test_mae_median"] < metrics["test_mae"]
 
 
@@ -66,8 +68,8 @@ def training_error_ratio_on_shuffled_ratings(monkeypatch):
     """The last epoch's training error, over that of the same model without the statistics."""
     corpus = corpus_of(shuffled(ratings(4000)))
     with_them = trained(NAME, corpus, epochs=8, patience=8).epochs[-1].train_mse
-    real = LeftOutStatistics.__call__
-    monkeypatch.setattr(LeftOutStatistics, "__call__", lambda self, rows: np.zeros_like(real(self, rows)))
+    real = OutOfFoldStatistics.__call__
+    monkeypatch.setattr(OutOfFoldStatistics, "__call__", lambda self, rows: np.zeros_like(real(self, rows)))
     return with_them / trained(NAME, corpus, epochs=8, patience=8).epochs[-1].train_mse
 
 
@@ -89,7 +91,7 @@ def test_an_item_with_few_ratings_is_judged_by_items_with_like_reviews():
     frame["split"] = reviews(3000).split
     worded = frame.assign(text=np.where(kind, "strings", "cable"), time=np.arange(3000))
     with_text, without = (
-        squared_errors(job(NAME).build(corpus), Rows.joined(corpus.valid, corpus.test)).mean()
+        squared_errors(spec_of(NAME).build(corpus), Rows.joined(corpus.valid, corpus.test)).mean()
         for corpus in map(corpus_of, (worded, frame))
     )
     assert with_text < 0.93 * without
@@ -103,7 +105,7 @@ def test_long_training_on_a_small_corpus_of_noise_does_no_harm():
 
 
 def test_with_no_text_it_has_nothing_to_read_it_with():
-    model = job(NAME).build(corpus_of(ratings(400)))
+    model = spec_of(NAME).build(corpus_of(ratings(400)))
     layers = {name.split(".")[0] for name, weight in model.named_parameters() if weight.requires_grad}
     assert layers == {"from_statistics", "correct"}
 
@@ -113,3 +115,11 @@ def test_a_stranger_is_taken_for_an_average_user():
     strangers = corpus.test._replace(user=0 * corpus.test.user)
     ours, bias = (squared_errors(network(name, corpus, epochs=3), strangers) for name in (NAME, "bias"))
     assert ours.mean() < 1.03 * bias.mean()
+
+
+def test_weights_for_another_order_of_the_statistics_are_refused(monkeypatch):
+    done = trained(NAME, corpus_of(ratings(400)), epochs=1)
+    reordered = zlib.crc32(" ".join(reversed(STATISTICS)).encode())
+    monkeypatch.setattr(migration, "LAYOUT", reordered)
+    with pytest.raises(ValueError, match="another order"):
+        done.spec.restore(done.corpus, done.weights)

@@ -3,11 +3,12 @@ import pytest
 import torch
 
 from raytrain.data.corpus import Rows
-from raytrain.models import MODELS, model_class, pointers
+from raytrain.models import pointers
 from raytrain.models.base import TextModel
+from raytrain.models.registry import BUILT_IN, model_class
 from tests.reference import REFERENCES
 from tests.reference.inputs import inputs
-from tests.support import corpus_of, job, reviews, scrambled
+from tests.support import SMALL, corpus_of, reviews, scrambled, spec_of
 
 TOWERS = [
     ("deepconn", {"user_tower": "id", "item_tower": "tfidf"}),
@@ -30,11 +31,11 @@ def ragged():
 
 
 def test_every_text_model_has_a_reference():
-    assert set(REFERENCES) == {name for name in MODELS if issubclass(model_class(name), TextModel)}
+    assert set(REFERENCES) == {name for name in BUILT_IN if issubclass(model_class(name), TextModel)}
 
 
 def test_the_rows_cover_every_kind_of_history(ragged):
-    tokens = inputs(*ragged, job("mpcar").settings).reviews
+    tokens = inputs(*ragged, spec_of("mpcar").settings).reviews
     sizes = (tokens > 0).any(-1).sum(-1)
     assert {(0, 0), (0, 4), (4, 0), (1, 4), (4, 1), (4, 4)} <= set(zip(*sizes.tolist(), strict=True))
     assert {1, 12} < set((tokens > 0).sum(-1).unique().tolist())
@@ -44,17 +45,20 @@ def test_the_rows_cover_every_kind_of_history(ragged):
 @pytest.mark.parametrize(("name", "settings"), [(name, {}) for name in REFERENCES] + TOWERS, ids=str)
 def test_outputs_and_gradients_match_the_reference(name, settings, training, ragged, device, monkeypatch):
     corpus, rows = ragged
-    task = job(name, dropout=0, **settings)
-    model = scrambled(task.build(corpus)).double().train(training)
-    weights = {key: value.detach().clone().requires_grad_() for key, value in model.state_dict().items()}
-    noise = pointers.gumbel_like(torch.empty(2, rows.size, task.settings.pointers, task.settings.max_reviews))
+    spec = spec_of(name, dropout=0, **settings)
+    model = scrambled(spec.build(corpus)).double().train(training)
+    weights = {
+        key: value.detach().clone().requires_grad_(value.is_floating_point())
+        for key, value in model.state_dict().items()
+    }
+    noise = pointers.gumbel_like(torch.empty(2, rows.size, SMALL["pointers"], spec.settings.max_reviews))
     monkeypatch.setattr(pointers, "gumbel_like", lambda scores: noise.to(scores))
 
     constants = model.state_dict()
     score = REFERENCES[name](
-        constants | weights, inputs(corpus, rows, task.settings), noise if training else None, task.settings
+        constants | weights, inputs(corpus, rows, spec.settings), noise if training else None, spec.settings
     )
-    expected = corpus.facts.mean + corpus.facts.spread * score
+    expected = corpus.metadata.mean + corpus.metadata.spread * score
     actual = model.to(device)(model.batch(rows)).cpu()
     torch.testing.assert_close(actual, expected)
 

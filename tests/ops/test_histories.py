@@ -1,18 +1,15 @@
-import pyarrow as pa
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from raytrain.ops.histories import Batch, HistoryReader
-from tests.support import corpus_of, table
+from tests.support import corpus_of, rows_for, table
 
 
 def read(corpus, user, item, max_reviews=20, device="cpu"):
     """The words of the user's and the item's history, as a model gets them for this pair."""
     reader = HistoryReader(corpus, max_reviews).to(device)
-    found = reader(
-        reader.reviews(Batch.of(corpus.rows_for(pa.array([user]), pa.array([item])), torch.device(device)))
-    )
+    found = reader(reader.reviews(Batch.of(rows_for(corpus, [user], [item]), torch.device(device), {})))
     tokens = found.tokens_UL[found.slots][:, 0]
     tokens = tokens if found.words_W is None else found.words_W[tokens]
     texts = [

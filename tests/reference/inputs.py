@@ -29,17 +29,18 @@ def padded(values, length):
 
 
 def inputs(corpus, rows, settings):
-    facts, text = corpus.facts, corpus.text
+    metadata, text = corpus.metadata, corpus.text
 
     def id_rows(user, item):
         return (
-            user if user <= facts.known_users else 0,
-            facts.known_users + item if 0 < item <= facts.known_items else 0,
+            user if user <= metadata.known_users else 0,
+            metadata.known_users + item if 0 < item <= metadata.known_items else 0,
         )
 
     def words(review):
         return text.tokens[text.token_offsets[review] : text.token_offsets[review + 1]].tolist()
 
+    document_words = getattr(settings, "document_words", 1)
     written = {review: id_rows(user, item) for user, item, review, _ in zip(*corpus.train, strict=True)} | {
         0: (0, 0)
     }
@@ -49,13 +50,15 @@ def inputs(corpus, rows, settings):
             history(corpus, *pair, settings.max_reviews) for pair in zip(owners, rows.review, strict=True)
         ]
         found = [padded(numbers, settings.max_reviews) for numbers in found]
-        reviews.append([[padded(words(n), facts.settings.max_words) for n in numbers] for numbers in found])
+        reviews.append(
+            [[padded(words(n), metadata.settings.max_words) for n in numbers] for numbers in found]
+        )
         documents.append(
-            [padded([w for n in numbers for w in words(n)], settings.document_words) for numbers in found]
+            [padded([w for n in numbers for w in words(n)], document_words) for numbers in found]
         )
         parties.append([[written[n][1 - side] for n in numbers] for numbers in found])
     ids = torch.tensor([id_rows(*pair) for pair in zip(rows.user, rows.item, strict=True)]).T
-    own = (ids - torch.tensor([[0], [facts.known_users]])).clamp(min=0)
+    own = (ids - torch.tensor([[0], [metadata.known_users]])).clamp(min=0)
     return Inputs(
         ids.long(),
         own,

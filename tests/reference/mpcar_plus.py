@@ -20,8 +20,10 @@ def mpcar_plus(w, inputs, noise, settings):
 
     products = [x[:, u] * x[:, 25 + i] for u in (0, 9, 10) for i in (0, 9, 10)]
     estimate = (torch.column_stack([x, *products]) @ w["prior.weights_X"])[:, None]
-    prior = w["prior.logits_V"] + estimate * w["prior.slopes_V"] + estimate.relu() * w["prior.bends_V"]
+    prior = (
+        w["prior.logits_V"] + estimate * w["prior.slopes_V"] + estimate.relu() * w["prior.hinge_weights_V"]
+    )
 
-    levels, facts = torch.tensor(inputs.corpus.train.rating).unique(), inputs.corpus.facts
+    levels, metadata = torch.tensor(inputs.corpus.train.rating).unique(), inputs.corpus.metadata
     stars = (prior + correction)[:, : len(levels)].softmax(1)
-    return (stars @ levels - facts.mean) / facts.spread
+    return (stars @ levels - metadata.mean) / metadata.spread

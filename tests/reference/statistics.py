@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raytrain.models.plus.folds import deal
+from raytrain.models.plus.folds import assign_folds
 
 
 def biases(targets, weights, strength):
@@ -58,11 +58,11 @@ def tastes(rated, leaning, profiles, partner_profiles):
 
 def describer(corpus, rows, topics):
     """A function from a pair to what these rows say of it."""
-    facts = corpus.facts
+    metadata = corpus.metadata
     rated, rating = np.zeros((2, len(corpus.users), len(corpus.items)))
     rated[rows.user, rows.item], rating[rows.user, rows.item] = 1, rows.rating
-    score = (rating - facts.mean) / facts.spread
-    knots = np.linspace(facts.lowest, facts.highest, 5)
+    score = (rating - metadata.mean) / metadata.spread
+    knots = np.linspace(metadata.lowest, metadata.highest, 5)
     bands = [np.interp(rating, knots, peak) for peak in np.eye(5)]
 
     fits = [biases(score, rated, strength) for strength in (4, 1, 15)]
@@ -104,7 +104,7 @@ def describer(corpus, rows, topics):
 
 def statistics(corpus, rows, w):
     """A training pair is described by the other folds, and any other pair by all the training rows."""
-    train, folds, topics = corpus.train, deal(corpus.train), review_topics(corpus, w)
+    train, folds, topics = corpus.train, assign_folds(corpus.train), review_topics(corpus, w)
     fold_of = dict(zip(zip(train.user, train.item, strict=True), folds, strict=True))
     describe = {fold: describer(corpus, train.take(folds != fold), topics) for fold in {-1, *folds}}
     pairs = zip(rows.user, rows.item, strict=True)

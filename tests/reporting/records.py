@@ -5,14 +5,16 @@ import json
 import numpy as np
 import pandas as pd
 
-from raytrain.data.corpus import Facts
-from raytrain.data.sources import Source
-from raytrain.reporting.report import build_report
-from raytrain.runs.manifest import CorpusSummary, Manifest, load_run, start_run
+from raytrain.data.corpus import Metadata
+from raytrain.data.sources.resolve import Source
+from raytrain.reporting.report.build import build_report
+from raytrain.reporting.results import RunResults
+from raytrain.runs.manifest import CorpusSummary, Manifest, load_run
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Trial
-from raytrain.settings import Reading, Settings
-from raytrain.training.checkpoints import Epoch
+from raytrain.settings import CorpusSettings, ReadOptions
+from raytrain.tasks import Epoch
+from raytrain.training.spec import ModelSpec
 
 SHOP = Source("shop", "file", "/data/shop.csv")
 ROWS = 200
@@ -20,7 +22,12 @@ COUNTS = {"users": 1429, "items": 900, "reviews": 10261, "train": 8209, "valid":
 
 
 def study(model, source=SHOP, space=None, trials=1, **cell):
-    settings = Settings(**{key: value for key, value in cell.items() if key in Settings.model_fields})
+    settings = (
+        CorpusSettings().model_dump()
+        | ModelSpec.of(model, {}).settings.model_dump()
+        | {"dropout": 0.2}
+        | cell
+    )
     return Study(source=source, model=model, cell=cell, settings=settings, space=space or {}, trials=trials)
 
 
@@ -40,12 +47,14 @@ def start(folder, studies, title=None, broken=None):
     for each in (each for each in studies if each.key not in (broken or {})):
         numbers = {"known_users": 9, "known_items": 9, "lowest": 1, "highest": 5, "mean": 4, "spread": 1}
         generated = each.source.kind == "generated"
-        facts = Facts(fingerprint="", settings=each.settings.corpus, generated=generated, notes=[], **numbers)
-        corpora[each.key] = CorpusSummary(facts=facts, counts=COUNTS)
+        metadata = Metadata(
+            fingerprint="", settings=each.corpus_settings, generated=generated, notes=[], **numbers
+        )
+        corpora[each.key] = CorpusSummary(metadata=metadata, counts=COUNTS)
     manifest = Manifest(
-        title=title, studies=studies, reading=Reading(), asha=None, corpora=corpora, broken=broken or {}
+        title=title, studies=studies, reading=ReadOptions(), asha=None, corpora=corpora, broken=broken or {}
     )
-    start_run(folder, manifest, overwrite=False)
+    manifest.write(folder)
     return load_run(folder)[1]
 
 
@@ -56,7 +65,9 @@ def score(run, study, errors, gap=None, **more):
     metrics |= dict(zip(("vs_bias", "vs_bias_low", "vs_bias_high"), gap or (), strict=False))
     folder, row = run.model_folder(study), np.arange(len(errors))
     folder.mkdir(parents=True)
-    (folder / "metrics.json").write_text(json.dumps(metrics | {"valid_mse": run.best(study).valid_mse}))
+    (folder / "metrics.json").write_text(
+        json.dumps(metrics | {"valid_mse": run.best(study).score(study.task)})
+    )
     pairs = {"user": (row // 2).astype(str), "item": row.astype(str), "rating": 3.0, "prediction": 3 + errors}
     known = {"user_ratings": np.where(row < len(row) / 2, 0, 7), "item_ratings": row % 60}
     pd.DataFrame(pairs | known).to_parquet(folder / "test_predictions.parquet")
@@ -72,7 +83,7 @@ def finished(folder, *results, title=None):
 
 
 def report_of(folder):
-    return build_report(*load_run(folder))
+    return build_report(RunResults.of(*load_run(folder)))
 
 
 def section(report, title):

@@ -1,6 +1,6 @@
 import pytest
 
-from raytrain.data.sources import Source
+from raytrain.data.sources.resolve import Source
 from tests.reporting.records import finished, report_of, rows, score, start, study, trial
 
 CLEAR = {"gap": (-0.1, -0.2, -0.05)}
@@ -78,4 +78,4 @@ def test_a_run_of_bias_alone_gives_the_corpus_statistics(tmp_path):
     report = finished(tmp_path, (study("bias"), 0.9, 1))
     (row,) = rows(report, "Data")
     assert (row["Users"], row["Items"], row["Reviews"]) == ("1,429", "900", "10,261")
-    assert report.summary == "Only the bias baseline has a result."
+    assert report.summary == "Only the bias baseline has a rating result."

@@ -6,9 +6,9 @@ import optuna
 import pytest
 
 from raytrain.messages import InputError
-from raytrain.reporting import dashboard
-from raytrain.reporting.studies import as_sqlite
-from raytrain.runs.config import Range
+from raytrain.reporting.dashboard import server as dashboard
+from raytrain.reporting.dashboard.studies import as_sqlite
+from raytrain.settings import Range
 from tests.reporting.records import start, study, trial
 
 MF = study("mf", space={"dropout": Range(low=0, high=0.5), "factors": [4, 8]}, trials=9)

@@ -7,13 +7,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from raytrain.cli import main
-from raytrain.data.sources import Source
-from raytrain.reporting.document import Plot, Report, Section, Table
-from raytrain.reporting.markup import latex, markdown
+from raytrain.data.sources.resolve import Source
 from raytrain.reporting.outputs import write_outputs
-from raytrain.reporting.page import html
-from raytrain.reporting.page.plots import Painter
-from raytrain.runs.manifest import load_run
+from raytrain.reporting.report.document import Plot, Report, Section, Table
+from raytrain.reporting.report.markup import latex, markdown
+from raytrain.reporting.report.page import html
+from raytrain.reporting.report.page.plots import Painter
 from tests.reporting.records import finished, report_of, start, study
 
 AWKWARD = r"<b>a|b_ *c* $\x$ 5% &amp; [d](e) `f` {g} #~^"
@@ -76,7 +75,7 @@ def test_labels_stay_text_in_a_plot():
 
 
 def test_a_plot_keeps_nothing_of_the_one_before():
-    first = Plot("pointers", "y", {"mf": {0: 50, 1: 90}}, level=70, ticks={0: "1", 1: "8"})
+    first = Plot("pointers", "y", {"mf": {0: 50, 1: 90}}, level=("bias", 70), ticks={0: "1", 1: "8"})
     second, legend, painter = Plot("epoch", "y", {"mf": {1: 1, 9: 2}}), {"mf": "red"}, Painter()
     painter.draw(first, legend)
     assert painter.draw(second, legend) == Painter().draw(second, legend)
@@ -92,7 +91,7 @@ def test_generated_data_is_labelled_wherever_it_is_named(tmp_path, render):
 
 def test_a_sweep_leaves_a_report_and_its_studies_even_with_no_trial(tmp_path):
     start(tmp_path, [study("bias"), study("mf")])
-    write_outputs(*load_run(tmp_path))
+    write_outputs(tmp_path)
     assert "the sweep has not finished" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "studies.db").read_bytes().startswith(b"SQLite")
 

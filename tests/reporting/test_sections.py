@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from raytrain.data.sources import Source
-from raytrain.reporting.markup import markdown
-from raytrain.runs.config import Range
-from raytrain.training.metrics import paired_interval
+from raytrain.data.sources.resolve import Source
+from raytrain.reporting.report.markup import markdown
+from raytrain.settings import Range
+from raytrain.tasks.metrics import paired_interval
 from tests.reporting.records import ROWS, finished, report_of, rows, section, start, study, trial
 
 BIAS = (study("bias"), 0.9, 1)
@@ -52,7 +52,7 @@ def test_an_ablation_gives_the_paired_difference_that_the_part_makes(tmp_path, q
     errors = np.random.default_rng(0).normal(size=ROWS)
     report = finished(tmp_path, BIAS, (whole, 0.8, errors), (cut, 0.7, errors * 1.1))
     (table,) = section(report, "Ablations").tables
-    (gap,) = [cell.gap for row in table.rows for cell in row if cell.gap]
+    (gap,) = [cell.interval for row in table.rows for cell in row if cell.interval]
     assert gap == pytest.approx(paired_interval(-0.21 * errors**2, np.arange(ROWS) // 2))
     assert rows(report, "Ablations", question)[0]["Effect"] == "Helps"
 

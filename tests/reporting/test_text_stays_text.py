@@ -2,8 +2,8 @@ import io
 
 import pandas as pd
 
-from raytrain.reporting.outputs import as_csv
-from raytrain.reporting.text import show, table
+from raytrain.reporting.tables.console import show, table
+from raytrain.reporting.tables.frames import as_csv
 
 
 def test_no_text_cell_of_a_csv_is_a_formula_and_numbers_keep_their_sign():

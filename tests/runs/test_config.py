@@ -66,7 +66,7 @@ def test_a_model_is_searched_over_what_it_uses_and_is_not_fixed():
 def planned(folder, text):
     (folder / "own.yaml").write_text(text)
     config = sweep_config(folder / "own.yaml", {}, data="generated:100", models=["mf", "narre", "mpcar-plus"])
-    return {study.label: study for study in plan(config) if not study.solved}
+    return {study.label: study for study in plan(config) if not study.spec().solved}
 
 
 def test_a_file_that_gives_a_search_gets_only_that(tmp_path):
@@ -83,5 +83,10 @@ def test_a_file_that_gives_a_search_gets_only_that(tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SPACES.glob("*.yaml")))
-def test_every_shipped_config_has_a_plan(name):
-    assert plan(sweep_config(name, {}, data="generated:100"))
+def test_every_shipped_config_plans_its_own_data_and_models(name):
+    config = sweep_config(name, {}, data="generated:100" if name == "default" else None)
+    studies = plan(config)
+    assert len({study.source for study in studies}) == len(config.data)
+    assert {study.model for study in studies} == {"bias", *config.models}
+    vectors = {study.settings["word_vectors"] for study in studies}
+    assert vectors <= {None, *catalogue().word_vectors}

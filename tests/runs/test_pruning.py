@@ -7,7 +7,7 @@ from ray.tune.schedulers import ASHAScheduler
 from raytrain.runs.config import Asha
 from raytrain.runs.pruning import should_stop
 from raytrain.runs.records import Trial
-from raytrain.training.checkpoints import Epoch
+from raytrain.tasks import RANKING, RATING, Epoch
 
 ASHA = Asha(grace_epochs=2, reduction=3)
 
@@ -32,7 +32,7 @@ def test_the_decisions_are_those_of_rays_asha(grace, reduction):
         number = rng.choice(running[:4])
         errors = curves[number, : len(records[number].epochs) + 1]
         result = {"epoch": len(errors), "best": errors.min()}
-        stop = should_stop(asha, records[number], epochs(errors), records.values())
+        stop = should_stop(RATING, asha, records[number], epochs(errors), records.values())
         assert stop == (reference.on_trial_result(None, SimpleNamespace(trial_id=number), result) == "STOP")
         records[number], stopped = trial(number, errors), stopped + stop
         if stop or len(errors) == 20:
@@ -42,9 +42,19 @@ def test_the_decisions_are_those_of_rays_asha(grace, reduction):
 
 def test_a_resumed_trials_late_error_does_not_enter_an_early_rung():
     resumed = trial(0, [0.9, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2])
-    assert not should_stop(ASHA, trial(1, [0.85]), epochs([0.85, 0.85]), [resumed])
-    assert should_stop(ASHA, trial(1, [0.95]), epochs([0.95, 0.95]), [resumed])
+    assert not should_stop(RATING, ASHA, trial(1, [0.85]), epochs([0.85, 0.85]), [resumed])
+    assert should_stop(RATING, ASHA, trial(1, [0.95]), epochs([0.95, 0.95]), [resumed])
 
 
 def test_a_rung_is_not_judged_again_after_a_return_to_a_checkpoint():
-    assert not should_stop(ASHA, trial(0, [0.9, 0.9, 0.9]), epochs([0.9, 0.9]), [trial(1, [0.1, 0.1])])
+    assert not should_stop(
+        RATING, ASHA, trial(0, [0.9, 0.9, 0.9]), epochs([0.9, 0.9]), [trial(1, [0.1, 0.1])]
+    )
+
+
+def test_a_ranking_trial_is_stopped_for_a_low_score():
+    def curve(ndcg):
+        return [Epoch(valid_ndcg=ndcg, train_seconds=1, valid_seconds=0, examples=1)] * 2
+
+    rival = [Trial(number=1, searched={}, epochs=curve(0.2))]
+    assert [should_stop(RANKING, ASHA, trial(0), curve(ndcg), rival) for ndcg in (0.1, 0.3)] == [True, False]

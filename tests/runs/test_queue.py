@@ -6,17 +6,18 @@ from raytrain.runs.config import sweep_config
 from raytrain.runs.plan import plan
 from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run
-from raytrain.training.checkpoints import Epoch
+from raytrain.tasks import Epoch
+from raytrain.training.checkpoints import serialise
 
 
 def studies(trials=4, data=("generated:100:1", "generated:100:2"), models=("mf", "mpcar"), file=None):
     config = sweep_config(file, {}, data=data, models=models, trials=trials)
-    return [study for study in plan(config) if not study.solved]
+    return [study for study in plan(config) if not study.spec().solved]
 
 
 def finish(run, study, trial, error):
     epoch = Epoch(train_mse=1, valid_mse=error, train_seconds=1, valid_seconds=0, examples=1)
-    run.weights_path(study, trial).write_bytes(b"weights")
+    run.weights_path(study, trial).write_bytes(serialise({}))
     run.record(study, trial.model_copy(update={"status": "completed", "epochs": [epoch]}))
 
 
@@ -24,8 +25,8 @@ def test_studies_take_turns_and_begin_with_their_defaults(tmp_path):
     queue = TrialQueue(Run(tmp_path, studies()))
     taken = [queue.take() for _ in range(8)]
     assert set(Counter(study.key for study, _ in taken).values()) == {2}
-    assert all(study.job(trial.searched).settings == study.settings for study, trial in taken[:4])
-    assert all(study.job(trial.searched).settings != study.settings for study, trial in taken[4:])
+    assert all(study.spec(trial.searched) == study.spec() for study, trial in taken[:4])
+    assert all(study.spec(trial.searched) != study.spec() for study, trial in taken[4:])
 
 
 def test_a_freed_place_goes_to_the_study_with_the_fewest_running(tmp_path):
@@ -92,3 +93,15 @@ def test_a_new_queue_repeats_only_what_was_interrupted(tmp_path):
     second = TrialQueue(Run(tmp_path, plans))
     assert second.remaining() == 2
     assert second.take()[1] == interrupted
+
+
+def test_a_trial_that_must_run_again_does_so_even_if_fewer_trials_are_now_asked_for(tmp_path):
+    first = TrialQueue(Run(tmp_path, studies(3, ["generated:100"], ["mf"])))
+    *done, (study, last) = (first.take() for _ in range(3))
+    for taken in done:
+        finish(first.run, *taken, 1.0)
+    first.run.record(study, last.model_copy(update={"status": "failed"}))
+    fewer = Run(tmp_path, studies(2, ["generated:100"], ["mf"]))
+    fewer.reopen()
+    queue = TrialQueue(fewer)
+    assert (queue.remaining(), queue.take()[1]) == (1, last)

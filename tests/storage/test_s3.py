@@ -9,7 +9,7 @@ from botocore.stub import Stubber
 
 from raytrain import InputError
 from raytrain.data import prepare
-from raytrain.reporting.dashboard import Dashboard
+from raytrain.reporting.dashboard.server import Dashboard
 from raytrain.storage.s3 import S3Path, _client
 from tests.support import AWS, reviews
 

@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 import raytrain
-from raytrain.inference import saved
-from raytrain.storage import place
+from raytrain.inference import folders
+from raytrain.storage import locate
 from raytrain.storage.s3 import S3Path
 from tests.support import corpus_of, reviews, trained
 
@@ -19,7 +19,7 @@ def models():
 
 
 def save(folder, model):
-    saved.save(folder, "reviews", model, model.metrics(model))
+    folders.save(folder, "reviews", model, model.evaluate(model), model.test_predictions)
 
 
 def state(folder):
@@ -29,7 +29,7 @@ def state(folder):
         return "refused"
     return (
         model.metrics["test_mse"],
-        model.corpus.facts.mean,
+        model.corpus.metadata.mean,
         tuple(model.predict(reviews(100, 1)).prediction),
     )
 
@@ -80,5 +80,5 @@ def test_a_model_is_never_read_half_written(folder, models):
 
 def test_credentials_in_a_uri_are_refused_without_being_repeated():
     with pytest.raises(raytrain.InputError, match="must not hold credentials") as error:
-        place("s3://key:hunter2@bucket/run")
+        locate("s3://key:hunter2@bucket/run")
     assert "hunter2" not in str(error.value)

@@ -1,13 +1,11 @@
 """History statistics that never depend on the pair's own rating or review.
 
 Taking a rating out of its user's and its item's sums is not enough: it also moves their partners' biases,
-and comes back through those. So the ratings are dealt into folds, and a rated pair's statistics are made
+and comes back through those. So the ratings are divided into folds, and a rated pair's statistics are made
 afresh from the other folds. Any other pair's are made from all the ratings.
 
-Shapes: N ratings, B pairs, X statistics.
+Shapes: N ratings, B pairs, R reviews, K topics, X statistics.
 """
-
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,7 +18,7 @@ from raytrain.models.plus.topics import Topics
 FOLDS = 10
 
 
-def deal(rows: Rows) -> ndarray:
+def assign_folds(rows: Rows) -> ndarray:
     """Each row's fold. A user's reviews go round the folds in turn; the rows of one review stay together."""
     position_N = np.arange(rows.size)
     review_N = np.where(rows.review > 0, rows.review, -1 - position_N)
@@ -30,43 +28,37 @@ def deal(rows: Rows) -> ndarray:
     return turn[copy_of_N] % FOLDS
 
 
-class LeftOutStatistics:
-    """The statistics of any pairs, worked out from the corpus when first asked for."""
+class OutOfFoldStatistics:
+    """The statistics of any pairs, worked out from the corpus."""
 
     def __init__(self, corpus: Corpus, topics: Topics) -> None:
         # The users split scores a held-out user from their other ratings; nothing else reads held-out rows.
-        held_out = [corpus.valid, corpus.test] if corpus.facts.settings.split == "users" else []
-        self.corpus, self.rows, self.topics = corpus, corpus.readable_rows(), topics
+        held_out = [corpus.valid, corpus.test] if corpus.metadata.settings.split == "users" else []
+        self.corpus, self.rows, self.topics_RK = corpus, corpus.readable_rows(), topics.of_reviews()
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
-        self.fold_N = np.concatenate([deal(corpus.train), *(FOLDS + deal(part) for part in held_out)])
+        folds = [assign_folds(corpus.train), *(FOLDS + assign_folds(part) for part in held_out)]
+        self.fold_N = np.concatenate(folds)
         self.pairs = pd.Index(pair_keys(self.rows.user, self.rows.item))
-        self.made: set[int] = set()
-        self.left_out_NX = np.empty((self.rows.size, STATISTICS), np.float32)
+        self.from_all_rows = self._from(slice(None))
+        # A fold costs a pass over the corpus, so it is worked out only if one of its pairs is asked for.
+        self.by_fold: dict[int, ndarray] = {}
 
     def __call__(self, rows: Rows) -> ndarray:
         position_B = self.pairs.get_indexer(pd.Index(pair_keys(rows.user, rows.item)))
-        rated_B = position_B >= 0
-        for fold in set(np.unique(self.fold_N[position_B[rated_B]])) - self.made:
-            self._leave_out(fold)
-        statistics_BX = self.left_out_NX[position_B]
-        if not rated_B.all():
-            statistics_BX[~rated_B] = self._whole.of(rows.user[~rated_B], rows.item[~rated_B])
+        fold_B = np.where(position_B >= 0, self.fold_N[position_B], -1)
+        statistics_BX = np.empty((rows.size, len(STATISTICS)), np.float32)
+        for fold in np.unique(fold_B):
+            asked_B = fold_B == fold
+            if fold < 0:
+                statistics_BX[asked_B] = self.from_all_rows.of(rows.user[asked_B], rows.item[asked_B])
+                continue
+            members = np.flatnonzero(self.fold_N == fold)
+            if fold not in self.by_fold:
+                others = self._from(self.fold_N != fold)
+                self.by_fold[fold] = others.of(self.rows.user[members], self.rows.item[members])
+            statistics_BX[asked_B] = self.by_fold[fold][members.searchsorted(position_B[asked_B])]
         return statistics_BX
 
-    def _leave_out(self, fold: int) -> None:
-        hidden_N = self.fold_N == fold
-        others = self._from(~hidden_N)
-        self.left_out_NX[hidden_N] = others.of(self.rows.user[hidden_N], self.rows.item[hidden_N])
-        self.made.add(fold)
-
-    @cached_property
-    def _whole(self) -> Statistics:
-        return self._from(slice(None))
-
-    @cached_property
-    def _review_topics(self) -> ndarray:
-        return self.topics.of_reviews()
-
     def _from(self, kept: ndarray | slice) -> Statistics:
-        return Statistics(self.corpus, self.rows.take(kept), self.public_N[kept], self._review_topics)
+        return Statistics(self.corpus, self.rows.take(kept), self.public_N[kept], self.topics_RK)

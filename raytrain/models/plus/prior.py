@@ -10,16 +10,10 @@ from torch import Tensor, nn
 
 from raytrain.models.layers import MASKED
 from raytrain.models.plus.levels import MAX_LEVELS, level_shares
-from raytrain.models.plus.statistics import (
-    BIAS_COLUMNS,
-    RATING_STATISTICS,
-    SIDE_STATISTICS,
-    STATISTICS,
-    TRAIT_COLUMNS,
-)
+from raytrain.models.plus.statistics import BIASES, STATISTICS, TOPIC_STATISTICS, TRAITS, of_both_sides
 
-TERMS = STATISTICS + len(TRAIT_COLUMNS) ** 2
-# The biases and the tastes are shrunk least, so that all else is a small residual.
+TERMS = len(STATISTICS) + len(TRAITS) ** 2
+# The biases and the topics' statistics are shrunk least, so that all else is a small residual.
 LIGHT_RIDGE, PRODUCT_RIDGE, RIDGE = 500, 3000, 8000
 RIDGE_FACTORS = (1 / 64, 1 / 16, 1 / 4, 1, 4)
 FEW_ROWS = 400  # a factor is at least this over the rows: on so few, cross-validation is easily fooled
@@ -41,7 +35,7 @@ class Standardiser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         for name in ("low_X", "high_X", "mean_X", "spread_X"):
-            self.register_buffer(name, torch.ones(STATISTICS))
+            self.register_buffer(name, torch.ones(len(STATISTICS)))
 
     def fit(self, statistics_NX: Tensor) -> None:
         mean_X = statistics_NX.nanmean(0).nan_to_num()
@@ -59,42 +53,46 @@ class Prior(nn.Module):
     weights_X: Tensor
     logits_V: Tensor
     slopes_V: Tensor
-    bends_V: Tensor
+    hinge_weights_V: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("weights_X", torch.zeros(TERMS))
-        for name in ("logits_V", "slopes_V", "bends_V"):
+        for name in ("logits_V", "slopes_V", "hinge_weights_V"):
             self.register_buffer(name, torch.zeros(MAX_LEVELS))
 
     def fit(self, statistics_NX: Tensor, scores_N: Tensor, levels_V: Tensor) -> None:
         terms_NX = _terms(statistics_NX)
         self.weights_X = _ridge_weights(terms_NX - terms_NX.mean(0), scores_N)
         estimates_N = terms_NX[:SAMPLE] @ self.weights_X
-        self.logits_V, self.slopes_V, self.bends_V = _likeliest(estimates_N, scores_N[:SAMPLE], levels_V)
+        self.logits_V, self.slopes_V, self.hinge_weights_V = _fit_multinomial(
+            estimates_N, scores_N[:SAMPLE], levels_V
+        )
 
     def forward(self, statistics_BX: Tensor) -> Tensor:
-        return _logits(_terms(statistics_BX) @ self.weights_X, self.logits_V, self.slopes_V, self.bends_V)
+        return _logits(
+            _terms(statistics_BX) @ self.weights_X, self.logits_V, self.slopes_V, self.hinge_weights_V
+        )
 
 
 def _terms(statistics_BX: Tensor) -> Tensor:
     """The statistics, and the product of each of the user's traits with each of the item's."""
     user_BT, item_BT = (
-        torch.stack([statistics_BX[:, start + column] for column in TRAIT_COLUMNS], dim=1)
-        for start in (0, SIDE_STATISTICS)
+        torch.stack([statistics_BX[:, STATISTICS.index(f"{side}_{trait}")] for trait in TRAITS], dim=1)
+        for side in ("user", "item")
     )
     return torch.cat([statistics_BX, (user_BT[:, :, None] * item_BT[:, None]).flatten(1)], dim=1)
 
 
-def _logits(estimates_B: Tensor, logits_V: Tensor, slopes_V: Tensor, bends_V: Tensor) -> Tensor:
-    return logits_V + estimates_B.outer(slopes_V) + estimates_B.relu().outer(bends_V)
+def _logits(estimates_B: Tensor, logits_V: Tensor, slopes_V: Tensor, hinge_weights_V: Tensor) -> Tensor:
+    return logits_V + estimates_B.outer(slopes_V) + estimates_B.relu().outer(hinge_weights_V)
 
 
 def _ridge_weights(terms_NX: Tensor, scores_N: Tensor) -> Tensor:
     """With the strength that generalised cross-validation prefers, on far more rows than validation has."""
     ridge_X = torch.full((TERMS,), RIDGE, dtype=torch.float64)
-    ridge_X[[start + column for start in (0, SIDE_STATISTICS) for column in BIAS_COLUMNS]] = LIGHT_RIDGE
-    ridge_X[RATING_STATISTICS:STATISTICS], ridge_X[STATISTICS:] = LIGHT_RIDGE, PRODUCT_RIDGE
+    ridge_X[[STATISTICS.index(name) for name in of_both_sides(BIASES) + TOPIC_STATISTICS]] = LIGHT_RIDGE
+    ridge_X[len(STATISTICS) :] = PRODUCT_RIDGE
     gram_XX, totals_X = (terms_NX.T @ terms_NX).double(), (terms_NX.T @ scores_N).double()
     fits = []
     for factor in RIDGE_FACTORS:
@@ -105,14 +103,14 @@ def _ridge_weights(terms_NX: Tensor, scores_N: Tensor) -> Tensor:
     return min(fits, key=lambda fit: fit[0])[1]
 
 
-def _likeliest(estimates_N: Tensor, scores_N: Tensor, levels_V: Tensor) -> list[Tensor]:
-    """Each level's intercept, slope and bend, in a multinomial regression of the ratings on the estimates."""
+def _fit_multinomial(estimates_N: Tensor, scores_N: Tensor, levels_V: Tensor) -> list[Tensor]:
+    """Each level's intercept, slope and hinge weight, in a regression of the ratings on the estimates."""
     estimates_N, shares_NV = estimates_N.double(), level_shares(scores_N, levels_V).double()
     intercepts_V = shares_NV.mean(0).log().clamp(min=MASKED)
     fitted = [start_V.requires_grad_() for start_V in (intercepts_V, 0 * intercepts_V, 0 * intercepts_V)]
     optimiser = torch.optim.LBFGS(fitted, max_iter=50, line_search_fn="strong_wolfe")
 
-    def surprise() -> Tensor:
+    def nll() -> Tensor:
         optimiser.zero_grad()
         # The penalty keeps the slopes finite when a few rows can be fitted exactly.
         penalty = torch.stack(fitted[1:]).square().sum() / (10 * len(scores_N))
@@ -120,5 +118,5 @@ def _likeliest(estimates_N: Tensor, scores_N: Tensor, levels_V: Tensor) -> list[
         loss.backward()
         return loss
 
-    optimiser.step(surprise)
+    optimiser.step(nll)
     return [values_V.detach().float() for values_V in fitted]

@@ -1,80 +1,125 @@
 """What a set of ratings says about a user, an item and the two together, in standard deviations.
 
-Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, R reviews,
-K topics, X statistics.
+Shapes: N ratings, B pairs, O owners (users, or items), T targets or traits, R reviews, K topics,
+X statistics.
 """
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
 from raytrain.data.corpus import Corpus, Rows
-from raytrain.models.plus.sides import Side, ridge_biases
-from raytrain.models.plus.tastes import Tastes, topic_profiles
-from raytrain.ops.neighbours import neighbour_averages
+from raytrain.models.plus.neighbours import Links, neighbour_averages
+from raytrain.models.plus.rating_graph import Adjacency, Sides, ridge_biases
+from raytrain.models.plus.topic_features import TopicFeatures, topic_profiles
+from raytrain.ops.histories import ITEM, USER
 
-STRENGTHS = (4, 1, 15)  # of the ridge on the biases; residuals are from the first
-BANDS = 5  # evenly spaced over the scale
+# The ridge on each bias. Residuals are from the first.
+BIASES = {"bias": 4, "bias_weak_ridge": 1, "bias_strong_ridge": 15}
+BANDS = [f"band_{band}_bias" for band in range(5)]  # evenly spaced over the scale
+TRAITS = ("bias", "spread", "log_count")
+_OF_PARTNERS = [f"partners_{trait}" for trait in TRAITS]
+_OF_NEIGHBOURS = [
+    [f"neighbours_{name}" for name in (*TRAITS, "log_weight")],
+    [f"co_occurrence_{name}" for name in ("residual", "leaning", "log_weight")],
+    [f"agreement_{name}" for name in ("residual", "leaning", "log_weight")],
+]
 
-# The user's statistics come first, then the same of the item, and then both sides' tastes.
-SIDE_STATISTICS = 25
-RATING_STATISTICS = 2 * SIDE_STATISTICS
-STATISTICS = RATING_STATISTICS + 4
-# Within a side.
-BIAS_COLUMNS = range(len(STRENGTHS))
-TRAIT_COLUMNS = (0, 9, 10)  # bias, spread and count
+
+def of_both_sides(names: Iterable[str]) -> list[str]:
+    return [f"{side}_{name}" for side in Sides._fields for name in names]
+
+
+RATING_STATISTICS = of_both_sides(
+    [*BIASES, *BANDS, "weighted_bias", "spread", "log_count", "inverse_count", *_OF_PARTNERS]
+    + [name for names in _OF_NEIGHBOURS for name in names]
+)
+TOPIC_STATISTICS = of_both_sides(["topic_bias", "topic_affinity"])
+STATISTICS = RATING_STATISTICS + TOPIC_STATISTICS
+# Saved with the weights, which refuse to load under other names or another order.
+LAYOUT = zlib.crc32(" ".join(STATISTICS).encode())
+
+
+def _named(names: Iterable[str], columns: ndarray) -> dict[str, ndarray]:
+    return dict(zip(names, columns.T, strict=True))
+
+
+@dataclass(frozen=True)
+class _Owners:
+    """What is known of each user, or of each item."""
+
+    summary: dict[str, ndarray]
+    traits_OT: ndarray
+    links: Links
+    public_links: Links
+    topics: TopicFeatures
+
+    def of(self, owner_B: ndarray, partner_B: ndarray, partners: "_Owners") -> dict[str, ndarray]:
+        columns = {name: values_O[owner_B] for name, values_O in self.summary.items()}
+        paths = self.links, partners.public_links, partners.links
+        averages = neighbour_averages(owner_B, partner_B, *paths, self.traits_OT)
+        for names, average in zip(_OF_NEIGHBOURS, averages, strict=True):
+            columns |= _named(names, average)
+        rated_B = columns["log_count"] > 0
+        columns = {name: np.where(rated_B, values_B, np.nan) for name, values_B in columns.items()}
+        return columns | self.topics.of(owner_B, partner_B)
 
 
 class Statistics:
     """Those of some of a corpus's rows. A row that is not public enters its user's history and no other."""
 
     def __init__(self, corpus: Corpus, rows: Rows, public_N: ndarray, topics_RK: ndarray) -> None:
-        facts, everyone_N = corpus.facts, np.ones(rows.size)
+        metadata, everyone_N = corpus.metadata, np.ones(rows.size)
         user_N, item_N = rows.user.astype(np.int32), rows.item.astype(np.int32)
-        users = Side.of(user_N, item_N, everyone_N, len(corpus.users))
-        items = Side.of(item_N, user_N, public_N, len(corpus.items))
-        public_users = users if public_N.all() else Side.of(user_N, item_N, public_N, len(corpus.users))
-        sides = [users, items]
+        users = Adjacency.of(user_N, item_N, everyone_N, len(corpus.users))
+        items = Adjacency.of(item_N, user_N, public_N, len(corpus.items))
+        public_users = users if public_N.all() else Adjacency.of(user_N, item_N, public_N, len(corpus.users))
+        graph, public = Sides(users, items), Sides(public_users, items)
 
         def centred(values_NT: ndarray) -> ndarray:
             return values_NT - public_N @ values_NT / max(public_N.sum(), 1)
 
-        score_N1 = (rows.rating[:, None] - facts.mean) / facts.spread
-        place_N1 = (rows.rating[:, None] - facts.lowest) / (facts.highest - facts.lowest or 1) * (BANDS - 1)
-        bands_NT = centred((1 - np.abs(place_N1 - np.arange(BANDS))).clip(min=0))
-        targets_NT = np.hstack([*[score_N1] * len(STRENGTHS), bands_NT])
-        biases = ridge_biases(sides, targets_NT, np.array(STRENGTHS + STRENGTHS[:1] * BANDS), everyone_N)
-        residual_N1 = score_N1 - biases[0][user_N, :1] - biases[1][item_N, :1]
+        score_N1 = (rows.rating[:, None] - metadata.mean) / metadata.spread
+        band_N1 = (rows.rating[:, None] - metadata.lowest) / (metadata.highest - metadata.lowest or 1)
+        bands_NT = centred((1 - np.abs(band_N1 * (len(BANDS) - 1) - np.arange(len(BANDS)))).clip(min=0))
+        strengths_T = np.array([*BIASES.values(), *[BIASES["bias"]] * len(BANDS)])
+        biases = ridge_biases(
+            graph, np.hstack([*[score_N1] * len(BIASES), bands_NT]), strengths_T, everyone_N
+        )
+        residual_N1 = score_N1 - biases.user[user_N, :1] - biases.item[item_N, :1]
 
         # Each owner's variance over the common one. The steadier a rating's two parties, the more it says.
         squares_N1 = residual_N1**2 * (1 + public_N.sum()) / (1 + public_N @ residual_N1**2)
-        variances = [1 + side.mean(squares_N1 - 1, 3) for side in sides]
-        weights_N = 1 / (variances[0][user_N, 0] * variances[1][item_N, 0] ** 0.5)
-        weighted = ridge_biases(sides, score_N1, np.array(STRENGTHS[:1]), weights_N)
+        variances = Sides(*(1 + side.mean(squares_N1 - 1, 3) for side in graph))
+        weights_N = 1 / (variances.user[user_N, 0] * variances.item[item_N, 0] ** 0.5)
+        weighted = ridge_biases(graph, score_N1, strengths_T[:1], weights_N)
+        traits = Sides(*map(_traits, graph, biases, variances))
+        profiles = Sides(*(topic_profiles(side, rows.review, topics_RK) for side in graph))
 
-        self.traits = [
-            np.column_stack([bias_OT[:, 0], variance_O1**0.5 - 1, np.log1p(side.size_O)])
-            for side, bias_OT, variance_O1 in zip(sides, biases, variances, strict=True)
-        ]
-        self.summaries, self.links, values = [], [], []
-        for s, side in enumerate(sides):
-            partner_NT = self.traits[1 - s][side.partner_N]
-            company_OT = side.mean(centred(partner_NT), 2)
-            own = [biases[s], weighted[s], self.traits[s][:, 1:], 1 / (1 + side.size_O)]
-            self.summaries.append(np.column_stack([*own, company_OT]))
-            values.append(np.hstack([residual_N1, score_N1 - partner_NT[:, :1]]))
-            self.links.append(side.links(values[s]))
-        user_paths = self.links[0] if public_users is users else public_users.links(values[0])
-        self.paths = [user_paths, self.links[1]]
-        leanings = [values_NT[:, 1] for values_NT in values]
-        profiles = [topic_profiles(side, rows.review, topics_RK) for side in sides]
-        self.tastes = Tastes(sides, [public_users, items], profiles, leanings)
+        def owners(own: int, other: int) -> _Owners:
+            side, partners_NT = graph[own], traits[other][graph[own].partner_N]
+            summary = _named([*BIASES, *BANDS], biases[own]) | _named(TRAITS, traits[own])
+            summary |= {"weighted_bias": weighted[own][:, 0], "inverse_count": 1 / (1 + side.size_O)}
+            summary |= _named(_OF_PARTNERS, side.mean(centred(partners_NT), 2))
+            leaning_N1 = score_N1 - partners_NT[:, :1]
+            links = side.links(values_NT := np.hstack([residual_N1, leaning_N1]))
+            public_links = links if public[own] is side else public[own].links(values_NT)
+            topics = TopicFeatures(side, public[own], leaning_N1[:, 0], profiles[own], profiles[other])
+            return _Owners(summary, traits[own], links, public_links, topics)
+
+        self.users, self.items = owners(USER, ITEM), owners(ITEM, USER)
 
     def of(self, user_B: ndarray, item_B: ndarray) -> ndarray:
-        """[B, X]. A side's own statistics are NaN if it has no ratings."""
-        pair, columns = (user_B.astype(np.int32), item_B.astype(np.int32)), []
-        for s, other in ((0, 1), (1, 0)):
-            graph = self.links[s], self.paths[other], self.links[other]
-            averages = neighbour_averages(pair[s], pair[other], *graph, self.traits[s])
-            rated_B1 = self.traits[s][pair[s], -1:] > 0
-            columns.append(np.where(rated_B1, np.hstack([self.summaries[s][pair[s]], averages]), np.nan))
-        return np.hstack([*columns, self.tastes.of(pair)], dtype=np.float32)
+        """[B, X], in the order of STATISTICS. A side's rating statistics are NaN if it has no ratings."""
+        user_B, item_B = user_B.astype(np.int32), item_B.astype(np.int32)
+        sides = Sides(self.users.of(user_B, item_B, self.items), self.items.of(item_B, user_B, self.users))
+        columns = {f"{side}_{name}": x for side, own in sides._asdict().items() for name, x in own.items()}
+        return np.stack([columns[name] for name in STATISTICS], dtype=np.float32).T
+
+
+def _traits(side: Adjacency, biases_OT: ndarray, variance_O1: ndarray) -> ndarray:
+    traits = {"bias": biases_OT[:, 0], "spread": variance_O1**0.5 - 1, "log_count": np.log1p(side.size_O)}
+    return np.column_stack([traits[name] for name in TRAITS])

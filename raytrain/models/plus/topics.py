@@ -9,8 +9,8 @@ from numpy import ndarray
 from scipy import sparse
 from torch import Tensor, nn
 
+from raytrain.data.building.tokens import RARE
 from raytrain.data.corpus import Corpus
-from raytrain.data.tokens import RARE
 
 TOPICS = 128
 MAX_WORDS = 5000  # the commonest, which come first in a vocabulary

@@ -10,7 +10,7 @@ from raytrain.ops.kernels import kernel
 
 
 @kernel
-def move_rows(
+def update_rows(
     rows_N: ndarray,
     gradient_ND: ndarray,
     now: int,
@@ -19,22 +19,22 @@ def move_rows(
     squares_VD: ndarray,
     weight_VD: ndarray,
 ) -> None:
-    """`RowAdam`'s rule. `rows_N` may repeat; `constants` has the table's own precision."""
-    rate, decay, fading, novelty, correction, epsilon = constants
+    """`LazyAdam`'s rule. `rows_N` may repeat; `constants` has the table's own precision."""
+    rate, decay, beta2, one_minus_beta2, correction, epsilon = constants
     order = np.argsort(rows_N, kind="mergesort")
     gradient, factors = np.zeros_like(weight_VD[0]), np.empty(2, weight_VD.dtype)
-    for place, n in enumerate(order):
+    for position, n in enumerate(order):
         row, used = rows_N[n], False
         for d in range(len(gradient)):
             gradient[d] += gradient_ND[n, d]
             used |= gradient[d] != 0
-        if not used or (place + 1 < len(order) and rows_N[order[place + 1]] == row):
+        if not used or (position + 1 < len(order) and rows_N[order[position + 1]] == row):
             continue
-        rested, moved_at_V[row] = now - moved_at_V[row], now
-        factors[0], factors[1] = decay * rested, fading**rested
-        pull, kept = factors[0], factors[1]
+        elapsed, moved_at_V[row] = now - moved_at_V[row], now
+        factors[0], factors[1] = decay * elapsed, beta2**elapsed
+        l2_decay, beta2_decay = factors[0], factors[1]
         for d in range(len(gradient)):
-            total, gradient[d] = gradient[d] + pull * weight_VD[row, d], 0
-            square = kept * squares_VD[row, d] + novelty * total * total
+            total, gradient[d] = gradient[d] + l2_decay * weight_VD[row, d], 0
+            square = beta2_decay * squares_VD[row, d] + one_minus_beta2 * total * total
             squares_VD[row, d] = square
             weight_VD[row, d] -= rate * total / (np.sqrt(square * correction) + epsilon)

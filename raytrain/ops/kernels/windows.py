@@ -33,10 +33,10 @@ def best_windows(
                 token, gate = tokens_UL[u, start + k], gates_UL[u, start + k]
                 for f in range(filters):
                     response[f] += gate * tables_WKF[token, k, f]
-            place, first = np.int32(start), start == 0
+            position, first = np.int32(start), start == 0
             for f in range(filters):
                 better = first | (response[f] > best_UF[u, f])
-                starts_UF[u, f] = place if better else starts_UF[u, f]
+                starts_UF[u, f] = position if better else starts_UF[u, f]
                 best_UF[u, f] = response[f] if better else best_UF[u, f]
 
 

@@ -21,8 +21,8 @@ def gather_texts(
         size = 0
         for r in range(reviews_UR.shape[1]):
             review = reviews_UR[u, r]
-            for place in range(offsets[review], min(offsets[review + 1], offsets[review] + width - size)):
-                out_UL[u, size], number[tokens[place]] = tokens[place], 1
+            for position in range(offsets[review], min(offsets[review + 1], offsets[review] + width - size)):
+                out_UL[u, size], number[tokens[position]] = tokens[position], 1
                 size += 1
     words_W = np.flatnonzero(number)
     for w, token in enumerate(words_W):
@@ -80,7 +80,7 @@ def pointer_gradient(
     """For P pointers into each of H histories: how much each of its R reviews would have served.
 
     The chosen words' gradient is weights x vectors; each review's own words are multiplied into it,
-    place by place. Padding's row is subtracted from them, a shift that the pointer's softmax cancels.
+    position by position. Padding's row is subtracted from them, a shift that the pointer's softmax cancels.
     """
     _, pointers, width = tokens_HPL.shape
     features = table_WD.shape[1]

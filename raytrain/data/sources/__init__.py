@@ -1,0 +1,1 @@
+"""Where reviews come from: files, downloads and the generator."""

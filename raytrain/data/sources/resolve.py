@@ -1,0 +1,142 @@
+"""What `--data` can name: a catalogue entry, a file, a folder of shards or a generated corpus."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from raytrain.data.catalogue import catalogue
+from raytrain.data.sources.downloads import Downloads
+from raytrain.messages import InputError, counted, say, unknown
+from raytrain.storage import Location, cache_folder, file_digest, is_manifest, local_copy, locate
+from raytrain.storage.s3 import S3Path
+
+FORMATS = {
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".txt": "csv",
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+    ".zip": "zip",
+}
+# What programs and people leave beside data. The second kind might be data, so it is reported.
+_CLUTTER = re.compile(r"(^|/)(\.[^/]|~\$|__MACOSX|_SUCCESS$|(readme|licen[cs]e)(\.\w+)?$)", re.IGNORECASE)
+_ASIDE = re.compile(r"(^|/)(_|(readme|licen[cs]e)[^/]*\.txt$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    kind: Literal["catalogue", "file", "generated"]
+    address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED
+
+    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Path]:
+        if self.kind == "catalogue":
+            return [downloads.file(catalogue().data[self.address])]
+        return data_files(self.address, note=note) if self.kind == "file" else []
+
+    def content(self, downloads: Downloads) -> str | list[str]:
+        """What tells its data from any other."""
+        if self.kind == "catalogue":
+            return [downloads.digest(catalogue().data[self.address])]
+        return self.address if self.kind == "generated" else sorted(map(file_digest, self.files(downloads)))
+
+
+@dataclass(frozen=True)
+class Shards(Source):
+    """Several sources, read as one data set."""
+
+    shards: tuple[Source, ...]
+
+    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Path]:
+        return list(dict.fromkeys(file for shard in self.shards for file in shard.files(downloads, note)))
+
+
+def file_format(path: Location) -> str | None:
+    return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def shards_among(whole: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
+    """Those of a folder's or an archive's files that hold data, in order. `note` is told of any other."""
+    paths = sorted(path for path in paths if not _CLUTTER.search(path))
+    shards = [path for path in paths if file_format(Path(path)) and not _ASIDE.search(path)]
+    if not shards:
+        raise _unsupported(whole)
+    if others := sorted(set(paths) - set(shards)):
+        note(f"{whole}: not reading {counted(len(others), 'entry', 'entries')}, such as {others[0]}.")
+    return shards
+
+
+def data_files(*paths: str | Location, note: Callable[[str], None] = say) -> list[Path]:
+    """Each file itself, or the shards in each folder, on this machine's disk."""
+    return list(dict.fromkeys(local_copy(file) for path in paths for file in _listed(locate(path), note)))
+
+
+def _listed(path: Location, note: Callable[[str], None]) -> list[Location]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder.")
+    if path.is_dir():
+        files: list[Location] = list(
+            path.contents() if isinstance(path, S3Path) else filter(_is_leaf, path.rglob("*"))
+        )
+        # A run, a model or the cache may lie inside the folder of the data that it was made from.
+        ours = {cache_folder(), *(file.parent for file in files if is_manifest(file))}
+        inside = tuple(f"{folder}/" for folder in ours if str(folder).startswith(f"{path}/"))
+        names = (str(file).removeprefix(f"{path}/") for file in files if not str(file).startswith(inside))
+        return [path / name for name in shards_among(str(path), names, note)]
+    if not file_format(path):
+        raise _unsupported(str(path))
+    return [path]
+
+
+def _is_leaf(path: Path) -> bool:
+    """A linked folder is not entered, since it may lead back."""
+    return path.is_symlink() or not path.is_dir()
+
+
+def _unsupported(name: str) -> InputError:
+    return InputError(f"{name}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
+
+
+def find_source(data: str | Path) -> Source:
+    data, names = str(data), catalogue().data
+    if data in names:
+        return Source(data, "catalogue", data)
+    if match := re.fullmatch(r"generated:(\d+)(?::(\d+))?", data):
+        rows, seed = int(match[1]), int(match[2] or 0)
+        return Source(f"generated-{rows}-{seed}", "generated", f"{rows}:{seed}")
+    path = locate(data)
+    if not path.exists() and re.fullmatch(r"\w+", data):
+        raise InputError(f"{data} is not a file: {unknown('data set', data, names)}")
+    _listed(path, note=lambda _: None)
+    extensions = "|".join(map(re.escape, [*FORMATS, ".gz"]))
+    # The name becomes a folder's, so it must not be empty or made of dots.
+    name = re.sub(f"({extensions})+$", "", path.name, flags=re.IGNORECASE).lstrip(".") or "data"
+    return Source(name, "file", str(path))
+
+
+def find_sources(data: Iterable[str | Path]) -> list[Source]:
+    """The distinct sources, with a number after any name that would otherwise be shared."""
+    found: dict[str, Source] = {}
+    for source in dict.fromkeys(map(find_source, data)):
+        name, copies = source.name, 1
+        while name.lower() in found:
+            copies += 1
+            name = f"{source.name}-{copies}"
+        found[name.lower()] = replace(source, name=name)
+    return list(found.values())
+
+
+def find_shards(data: Sequence[str | Path]) -> Source:
+    """All of `data` as one data set."""
+    first, *others = shards = find_sources(data)
+    if not others:
+        return first
+    if any(shard.kind == "generated" for shard in shards):
+        raise InputError("Generated reviews cannot be joined to other data. Give --data once.")
+    address = " ".join(sorted(shard.address for shard in shards))
+    return Shards(f"{first.name}-and-{len(others)}-more", "file", address, tuple(shards))

@@ -1,0 +1,53 @@
+"""The derived features of mpcar-plus: its solved constants, and the statistics of every row of the corpus.
+
+Shapes: N rows of the corpus, B pairs, X statistics, V levels.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import nn
+
+from raytrain.data.corpus import Corpus, Rows, pair_keys
+from raytrain.models.plus.folds import OutOfFoldStatistics
+from raytrain.models.plus.levels import MAX_LEVELS, rating_levels
+from raytrain.models.plus.prior import Prior, Standardiser
+from raytrain.models.plus.statistics import LAYOUT, STATISTICS
+from raytrain.models.plus.topics import Topics
+
+PRIOR_ROWS = 500_000  # more would cost memory and change little; a corpus is in random order
+_TABLE = f"statistics_NX {LAYOUT}"  # so that a table with its columns in another order is never read
+
+
+def derive_features(corpus: Corpus) -> dict[str, ndarray]:
+    """The constants have the names of the model's buffers."""
+    sample, metadata = corpus.train.take(slice(PRIOR_ROWS)), corpus.metadata
+    topics, standardise, prior = Topics(corpus), Standardiser(), Prior()
+    topics.fit(sample.review)
+    padding = np.zeros(1, np.int32)  # the row that fills a short batch
+    rows = Rows.joined(corpus.all_rows(), Rows.unrated(padding, padding))
+    statistics_NX = OutOfFoldStatistics(corpus, topics)(rows)
+
+    levels_V = rating_levels(corpus.train.rating)
+    levels_V = np.pad(levels_V, (0, MAX_LEVELS - len(levels_V)), "edge")
+    standardise.fit(sampled := torch.from_numpy(statistics_NX[: sample.size]))
+    scores = (
+        ((torch.tensor(r) - metadata.mean) / metadata.spread).float() for r in (sample.rating, levels_V)
+    )
+    prior.fit(standardise(sampled), *scores)
+
+    constants = nn.ModuleDict({"topics": topics, "standardise": standardise, "prior": prior}).state_dict()
+    order_N = (keys_N := pair_keys(rows.user, rows.item)).argsort()
+    table = {"levels_V": levels_V, "keys_N": keys_N[order_N], _TABLE: statistics_NX[order_N]}
+    return table | {name: values.numpy() for name, values in constants.items()}
+
+
+def look_up(features: Mapping[str, ndarray], rows: Rows) -> tuple[ndarray, ndarray]:
+    """The pairs' statistics [B, X], and whether each pair is in the table."""
+    if _TABLE not in features:
+        return np.empty((rows.size, len(STATISTICS)), np.float32), np.zeros(rows.size, bool)
+    keys_B, keys_N = pair_keys(rows.user, rows.item), features["keys_N"]
+    position_B = keys_N.searchsorted(keys_B).clip(max=len(keys_N) - 1)
+    return features[_TABLE][position_B], keys_N[position_B] == keys_B

@@ -1,0 +1,1 @@
+"""A run's report, as a page, in Markdown and in LaTeX."""

@@ -1,0 +1,40 @@
+"""The size of each corpus, as in the MPCAR paper's Table 2."""
+
+from raytrain.reporting.report.document import Cell, Section, Table
+from raytrain.reporting.report.published import published_counts
+from raytrain.reporting.results import Comparison
+from raytrain.runs.manifest import CorpusSummary
+from raytrain.tasks import RATING
+
+COUNTS = ("users", "items", "reviews", "train", "valid", "test")
+PUBLISHED = "Published*, users / items / reviews"
+
+
+def corpora(comparisons: list[Comparison]) -> Section:
+    ready = [
+        (comparison, comparison.corpus)
+        for comparison in comparisons
+        if comparison.corpus and comparison.task is RATING
+    ]
+    sizes = Table.of("", (_row(*pair) for pair in ready))
+    rules = (
+        {"Data set": Cell(comparison.title), "Note": Cell(note, prose=True)}
+        for comparison, corpus in ready
+        for note in corpus.metadata.notes
+    )
+    notes = ["Counts are after repeated rows were dropped. The scale and the mean are of the training rows."]
+    notes += ["* As the MPCAR paper counts them."] * (PUBLISHED in sizes.headers)
+    return Section("Data", notes, [sizes, Table.of("Notes from preparing the data", rules, folded=True)])
+
+
+def _row(comparison: Comparison, corpus: CorpusSummary) -> dict[str, Cell | str]:
+    metadata, source = corpus.metadata, comparison.baseline.study.source
+    paper = published_counts(source)
+    return {
+        "Data set": comparison.title,
+        **{name.title(): f"{corpus.counts[name]:,}" for name in COUNTS},
+        "Split": metadata.settings.split or ("its column, or random" if source.kind == "file" else "random"),
+        "Scale": f"{metadata.lowest:g} to {metadata.highest:g}",
+        "Mean": f"{metadata.mean:.2f}",
+        PUBLISHED: Cell(" / ".join(f"{count:,}" for count in paper.values()), tone="quiet"),
+    }

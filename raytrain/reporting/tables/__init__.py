@@ -1,0 +1,1 @@
+"""A run's results as CSV files and in the terminal."""

@@ -1,0 +1,88 @@
+"""No model may see its answer: neither a test row's, nor a training row's own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from raytrain.data.building.build import offsets
+from raytrain.data.building.tokens import tokenise_with
+from raytrain.data.corpus import Corpus, Rows
+from raytrain.data.index import CorpusIndex
+from raytrain.models.base import RankingModel, RatingModel
+from raytrain.tasks import RATING
+from raytrain.testing.candidate import Candidate, corpus_of, outputs, reviews, scrambled
+from raytrain.training.checkpoints import serialise
+
+
+def it_ignores_the_test_rows(candidate: Candidate) -> None:
+    change = change_from_rewriting_test_rows(candidate)
+    assert change == 0, f"Rewriting the test rows changed an answer by {change:.3g}."
+
+
+def a_training_row_never_sees_itself(candidate: Candidate) -> None:
+    change = change_from_rewriting_own_rows(candidate)
+    assert change < 1e-4, f"Rewriting a training row changed its own output by {change:.3g}."
+
+
+def change_from_rewriting_test_rows(candidate: Candidate) -> float:
+    frame = reviews()
+    rewritten, test = frame.copy(), frame.split == "test"
+    rewritten.loc[test, "text"] = [f"new words {'again ' * (n % 9)}" for n in range(test.sum())]
+    rewritten.loc[test, "rating"] = 11 - 2 * frame.rating[test]
+    before, after = corpus_of(frame), corpus_of(rewritten)
+    if candidate.spec().task is not RATING:  # there the item is the answer
+        after = replace(after, test=after.test._replace(item=np.full_like(after.test.item, 1)))
+    return np.abs(np.subtract(*(outputs(candidate.predictor(c), frame) for c in (before, after)))).max()
+
+
+def change_from_rewriting_own_rows(candidate: Candidate) -> float:
+    """With the weights and the fitted constants held, in training mode and in evaluation mode."""
+    frame, spec = reviews(), candidate.spec()
+    if spec.solved and spec.task is not RATING:  # it has no training rows to answer
+        return 0
+    original = corpus_of(frame)
+    weights = serialise(scrambled(spec.build(original)).state_dict())
+
+    def output(corpus: Corpus, rows: Rows, training: bool) -> np.ndarray:
+        model = spec.restore(corpus, weights).train(training)
+        torch.manual_seed(0)
+        with torch.no_grad():
+            if isinstance(model, RatingModel):
+                return model(model.batch(rows)).numpy()
+            assert isinstance(model, RankingModel)
+            others = original.train.take(
+                (original.train.user == rows.user) & (original.train.item != rows.item)
+            )
+            return model.losses(rows.user, original.interactions(others)[rows.user], rows.item)[0].numpy()
+
+    # The latest rows, whose slot in a full history goes to an older review, and some others.
+    latest, changes = frame[frame.split == "train"].sort_values("time").index[::-1], []
+    for row, text in zip(
+        [*latest[:3], *latest[100:103]], ["superb", "awful junk " * 20, None] * 2, strict=True
+    ):
+        pair = frame["user"].loc[[row]], frame["item"].loc[[row]]
+        own = CorpusIndex(original).rows(*pair)
+        corpus = _rewritten(frame, row, text, original) if spec.task is RATING else _without(original, own)
+        rewritten = CorpusIndex(corpus).rows(*pair)
+        changes += [output(corpus, rewritten, mode) - output(original, own, mode) for mode in (True, False)]
+    return np.abs(changes).max()
+
+
+def _rewritten(frame: pd.DataFrame, row: int, text: str | None, original: Corpus) -> Corpus:
+    """With another text and rating in one row, but the original's vocabulary and constants."""
+    frame = frame.copy()
+    frame.loc[row, ["text", "rating"]] = [text, frame.rating[row] % 5 + 1]
+    corpus = corpus_of(frame)
+    assert corpus.text is not None
+    assert corpus.raw_text is not None
+    max_words = corpus.metadata.settings.max_words
+    tokens, lengths = tokenise_with(original.words, corpus.raw_text.combine_chunks(), max_words)
+    text_arrays = corpus.text._replace(tokens=tokens, token_offsets=offsets(lengths))
+    return replace(corpus, metadata=original.metadata, words=original.words, text=text_arrays)
+
+
+def _without(corpus: Corpus, row: Rows) -> Corpus:
+    train = corpus.train
+    return replace(corpus, train=train.take((train.user != row.user) | (train.item != row.item)))
