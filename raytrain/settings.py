@@ -45,7 +45,7 @@ class StrictModel(BaseModel):
         except ValidationError as error:
             faults = error.errors()
             fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
-            key = ".".join(map(str, fault["loc"]))
+            key = ".".join(map(str, fault["loc"])) or "settings"
             cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
             raise InputError(f"{where}{key} = {fault['input']!r}: {cause}.") from None
 

@@ -34,6 +34,7 @@ from raytrain.runs.winners import RunWinners
 from raytrain.storage import Location, check_replaceable, default_folder, locked, output_location, write
 from raytrain.tasks import RANKING, RATING
 from raytrain.training.evaluation import TrainedModel
+from raytrain.training.loop import failure
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,7 +127,12 @@ class _TrialRunner:
             search(run, corpora, self.capacity, asha, self.config.checkpoint_seconds)
 
     def _solve_here(self, run: Run, study: Study, corpus: Corpus) -> None:
-        started, trained = time.perf_counter(), TrainedModel.on_cpu(study.spec(), corpus)
+        started = time.perf_counter()
+        try:
+            trained = TrainedModel.on_cpu(study.spec(), corpus)
+        except Exception as error:
+            run.record(study, Trial(number=0, searched={}, **failure(error)))
+            return
         seconds = time.perf_counter() - started
         trial = Trial(number=0, searched={}, status="completed", epochs=trained.epochs, seconds=seconds)
         write(run.weights_path(study, trial), trained.weights)

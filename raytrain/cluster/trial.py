@@ -13,12 +13,12 @@ from ray import tune
 from raytrain.cluster.capacity import Capacity
 from raytrain.cluster.ray_internals import HEAD_NODE
 from raytrain.cluster.sharding import SharedInputs
-from raytrain.messages import InputError, NoResultError
+from raytrain.messages import NoResultError
 from raytrain.storage import Location, locate, write
 from raytrain.training.checkpoints import EPOCHS
 from raytrain.training.devices import GpuError, require_gpu
 from raytrain.training.distributed import Replica
-from raytrain.training.loop import Checkpointing, DivergedError, EpochReport, fit
+from raytrain.training.loop import Checkpointing, EpochReport, failure, fit
 from raytrain.training.spec import ModelSpec
 
 # A new process may do better after a lost DDP worker or a fault of the GPU.
@@ -62,15 +62,12 @@ class TrialActor(tune.Trainable):
         started = self._clock()
         try:
             result = self._epoch()
-        except DivergedError as error:
-            result = {"done": True, "status": "diverged", "error": str(error)}
         except GpuError as error:
             result = {"done": True, "status": "failed", "error": str(error), "ends_sweep": True}
         except _RETRIED:
             raise
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            result = {"done": True, "status": "failed", "error": cause}
+            result = {"done": True} | failure(error)
         return result | {"seconds": self._clock() - started}
 
     def _clock(self) -> float:

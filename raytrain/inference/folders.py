@@ -12,7 +12,7 @@ from raytrain.data.reading.readers import read_frame, read_reviews
 from raytrain.data.sources.resolve import data_files
 from raytrain.messages import InputError, say
 from raytrain.models.base import Model
-from raytrain.models.registry import model_class, register
+from raytrain.models.registry import BUILT_IN, model_class, register
 from raytrain.settings import ReadOptions
 from raytrain.storage import (
     Location,
@@ -90,6 +90,9 @@ def read_folder(path: str | Location, model: str | type[Model] | None = None) ->
     local, named = local_copy(folder), model_class(register(model)) if model else None
     with naming_damage(folder / MANIFEST, _FIX):
         dataset, spec = manifest["dataset"], ModelSpec.of(manifest["model"], manifest["settings"], named)
+    _, colon, stored_class = BUILT_IN.get(spec.name, spec.name).partition(":")
+    if named and colon and named.__name__ != stored_class:
+        raise InputError(f"{folder} holds the model {spec.name}, and not a {named.__name__}.")
     corpus = Corpus.load(local / "corpus", _FIX)
     if missing := [part for part in spec.model_class.corpus_parts if getattr(corpus, part) is None]:
         raise InputError(f"{folder / 'corpus'} is damaged (it has no {missing[0].replace('_', ' ')}). {_FIX}")

@@ -7,6 +7,7 @@ import ast
 import inspect
 import sys
 import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -55,6 +56,14 @@ def register(model: str | type["Model"], where: str = "") -> str:
             sys.path.append(str(Path.cwd()))
         _registered[model] = _imported(model)
     return model
+
+
+def register_all(models: Sequence[str | type["Model"]]) -> list[str]:
+    names = [register(model) for model in models]
+    for name, model in zip(names, models, strict=True):
+        if isinstance(model, type) and _registered[name] is not model:
+            raise InputError(f"Two of the models are classes named {name}. Give each a name of its own.")
+    return names
 
 
 def model_class(name: str) -> type["Model"]:

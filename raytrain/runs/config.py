@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from raytrain.messages import InputError
-from raytrain.models.registry import register
+from raytrain.models.registry import register, register_all
 from raytrain.runs.files import read_config
 from raytrain.runs.setting_names import checked_dimension, checked_settings, owner
 from raytrain.settings import ReadOptions, Space, SplitSettings, StrictModel
@@ -77,7 +77,7 @@ def resolve(file: str | Path | None, settings: Mapping[str, Any], **flags: Any) 
         for key, value in flags.items()
         if value is not False and value not in (None, (), [], {})
     }
-    models = [register(model) for model in given.get("models", from_file.models)]
+    models = register_all(given.get("models", from_file.models))
     fixed = {k: v for k, v in variables.items() if k not in _NOT_SETTINGS and owner(k, models)} | dict(
         settings
     )

@@ -18,7 +18,6 @@ from raytrain.tasks import RATING, TASKS, Task
 from raytrain.training.spec import ModelSpec
 
 MAX_CELLS = 10_000
-SEARCH = "search"  # among a study's `given`, it says that the config gave its space
 
 
 class Study(BaseModel):
@@ -37,6 +36,7 @@ class Study(BaseModel):
     space: Space
     trials: int
     given: list[str] | None = None  # the settings that the user fixed; unknown before format 3
+    given_space: Space | None = None  # the part of its space that the config gave
     code: str | None = None  # the digest of an outside model's source
     retraining: str = ""  # for a retraining of the study's winner, which one it is
 
@@ -96,13 +96,14 @@ def _study(config: Config, source: Source, model: str, cell: dict[str, Any], fix
     own = spec.settings.model_dump(mode="json")
     settings = CorpusSettings.among(fixed).model_dump() | own
     space = TypeAdapter(Space).validate_python(spec.settings.search_space)
-    space = (space if config.search is None else config.search) | config.model_search.get(model, {})
+    asked = (config.search or {}) | config.model_search.get(model, {})
+    space = (space if config.search is None else {}) | asked
     space = {
         key: checked_dimension(key, dimension, [model], f"{model}: ")
         for key, dimension in space.items()
         if key in own and key not in fixed
     }
-    gives_space = config.search is not None or model in config.model_search
+    given_space = {key: space[key] for key in asked if key in space}
     return Study(
         source=source,
         model=model,
@@ -111,7 +112,8 @@ def _study(config: Config, source: Source, model: str, cell: dict[str, Any], fix
         settings=settings,
         space=space,
         trials=int(min(config.trials, distinct_trials(space, settings))),
-        given=sorted(fixed.keys() & settings.keys()) + [SEARCH] * gives_space,
+        given=sorted(fixed.keys() & settings.keys()),
+        given_space=given_space if given_space or config.search is not None else None,
         code=code_digest(model),
     )
 
@@ -120,4 +122,8 @@ def _points(name: str, axis: Axis, models: list[str]) -> dict[Any, dict[str, Any
     if isinstance(axis, dict):
         return {label: checked_settings(point, models) for label, point in axis.items()}
     points = (checked_settings({name: value}, models) for value in axis)
-    return {point[name]: point for point in points}
+    return {_label(point[name]): point for point in points}
+
+
+def _label(value: Any) -> Any:
+    return "x".join(map(str, value)) if isinstance(value, list) else value

@@ -1,5 +1,6 @@
 """The settings to try next. Each Optuna study is rebuilt from the records, so it has no state to lose."""
 
+import json
 import math
 import random
 import warnings
@@ -17,7 +18,7 @@ from optuna.trial import FrozenTrial, TrialState
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Trial
 from raytrain.runs.spaces import contains, discrete_values
-from raytrain.settings import Range
+from raytrain.settings import Dimension, Range
 
 RANDOM_TRIALS = 5
 SAMPLER_ATTEMPTS = 5  # to propose a point that no trial has had
@@ -37,7 +38,9 @@ def propose(study: Study, earlier: Collection[Trial], number: int) -> dict[str, 
         discrete_values(study.space, study.settings),
     )
     for _ in range(SAMPLER_ATTEMPTS):
-        point = search.ask(distributions).params
+        point = {
+            key: _chosen(study.space[key], value) for key, value in search.ask(distributions).params.items()
+        }
         if point not in tried:
             return point
     return _untried(values, tried, seed) if values else point
@@ -74,7 +77,7 @@ def as_optuna(study: Study, trial: Trial) -> FrozenTrial:
     return optuna.create_trial(
         state=states.get(trial.status, TrialState.COMPLETE),
         value=trial.score(study.task),
-        params=inside,
+        params={key: _scalar(value) for key, value in inside.items()},
         distributions={key: _distribution(study, key) for key in inside},
     )
 
@@ -82,7 +85,16 @@ def as_optuna(study: Study, trial: Trial) -> FrozenTrial:
 def _distribution(study: Study, key: str) -> BaseDistribution:
     dimension = study.space[key]
     if not isinstance(dimension, Range):
-        return CategoricalDistribution(dimension)
+        return CategoricalDistribution([_scalar(choice) for choice in dimension])
     if isinstance(study.settings[key], int):
         return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
     return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
+def _scalar(choice: Any) -> Any:
+    """Optuna's choices must be numbers or text."""
+    return json.dumps(choice) if isinstance(choice, list | dict) else choice
+
+
+def _chosen(dimension: Dimension, value: Any) -> Any:
+    return value if isinstance(dimension, Range) else next(c for c in dimension if _scalar(c) == value)

@@ -6,7 +6,7 @@ from typing import Any
 from raytrain.messages import InputError, say
 from raytrain.runs.config import Config
 from raytrain.runs.manifest import MANIFEST, CorpusSummary, Manifest
-from raytrain.runs.plan import SEARCH, Study
+from raytrain.runs.plan import Study
 from raytrain.runs.records import Run, trial_folder
 from raytrain.runs.spaces import distinct_trials
 from raytrain.settings import SplitSettings
@@ -45,6 +45,13 @@ def resumed_plan(folder: Location, config: Config, studies: list[Study]) -> tupl
 
 
 def _resumed(folder: Location, old: Study, new: Study, trials: int) -> Study:
+    if None not in (old.code, new.code) and old.code != new.code:
+        if not trial_folder(folder, old).exists():
+            return new
+        raise InputError(
+            f"The code of {old.model} has changed since its trials ran. "
+            f"To run them again, remove {trial_folder(folder, old)}."
+        )
     given = {*SplitSettings.model_fields, *(old.given or ()), *(new.given or ())}
     for key in (key for key in new.settings if key in given and key in old.settings):
         before, now = old.settings[key], new.settings[key]
@@ -53,16 +60,10 @@ def _resumed(folder: Location, old: Study, new: Study, trials: int) -> Study:
         # Word vectors may move; the corpus's fingerprint tells whether they have changed.
         if bool(before) != bool(now) if key == "word_vectors" else before != now:
             raise _OtherSweepError(folder, _change(f"{old.key}: {key}", before, now))
-    comparable = old.given is not None or old.model not in _HAD_SHIPPED_SPACES
-    if SEARCH in given and comparable and old.space != new.space:
+    if _asks_for_another_space(old, new):
         key = next(key for key in old.space | new.space if old.space.get(key) != new.space.get(key))
         raise _OtherSweepError(
             folder, _change(f"{old.key}: the search of {key}", old.space.get(key), new.space.get(key))
-        )
-    if None not in (old.code, new.code) and old.code != new.code and trial_folder(folder, old).exists():
-        raise InputError(
-            f"The code of {old.model} has changed since its trials ran. "
-            f"To run them again, remove {trial_folder(folder, old)}."
         )
     settings = new.settings | {
         key: old.settings[key] for key in new.settings.keys() & old.settings.keys() - given
@@ -73,6 +74,12 @@ def _resumed(folder: Location, old: Study, new: Study, trials: int) -> Study:
         points = [trial.searched for trial in Run(folder, [old]).trials[old.key].values()]
         trials = min(trials, int(distinct) + sum(point in points[:n] for n, point in enumerate(points)))
     return new.model_copy(update={"settings": settings, "space": space, "trials": trials})
+
+
+def _asks_for_another_space(old: Study, new: Study) -> bool:
+    if old.given is None and old.model in _HAD_SHIPPED_SPACES:
+        return False
+    return old.given_space != new.given_space and old.space != new.space
 
 
 def _say_what_is_kept(planned: list[Study], resumed: list[Study]) -> None:

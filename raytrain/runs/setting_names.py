@@ -1,7 +1,10 @@
 """The flat names of `--set` and of config files, checked against the models that have them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from raytrain.messages import InputError, unknown
 from raytrain.models.registry import BUILT_IN, model_class
@@ -20,8 +23,20 @@ def owner(key: str, models: Sequence[str]) -> type[ModelSettings] | None:
 
 
 def checked_settings(values: Mapping[str, Any], models: Sequence[str], where: str = "") -> dict[str, Any]:
-    """The values in their own types: YAML reads 1e-3 as text, and a flag is always text."""
-    return {key: getattr(_known_owner(key, models, where).among(values, where), key) for key in values}
+    """The values in JSON's types, as a run stores them. YAML reads 1e-3 as text, and a flag is text."""
+    owners = {key: _known_owner(key, models, where) for key in values}
+    parsed = {key: _parsed(owners[key], key, value) for key, value in values.items()}
+    return {key: cls.among(parsed, where).model_dump(mode="json")[key] for key, cls in owners.items()}
+
+
+def _parsed(cls: type[ModelSettings], key: str, value: Any) -> Any:
+    """Text such as `[8, 4]` or `null` is read as JSON, for a setting that takes no such text."""
+    annotation: Any = cls.model_fields[key].annotation
+    adapter = TypeAdapter(annotation)
+    for read in (adapter.validate_python, adapter.validate_json) if isinstance(value, str) else ():
+        with suppress(ValidationError):
+            return read(value)
+    return value
 
 
 def checked_dimension(key: str, dimension: Dimension, models: Sequence[str], where: str = "") -> Dimension:
@@ -29,9 +44,11 @@ def checked_dimension(key: str, dimension: Dimension, models: Sequence[str], whe
     if key in CorpusSettings.model_fields or key in ("epochs", "seed"):
         raise InputError(f"{where}{key} cannot differ between trials. Move it to settings.")
     if not isinstance(dimension, Range):
-        return [getattr(cls.check({key: value}, where), key) for value in dimension]
+        return [checked_settings({key: value}, models, where)[key] for value in dimension]
     if cls.model_fields[key].annotation not in (int, float):
-        raise InputError(f"{where}{key} is not a number, so it has no range. Give a list of choices.")
+        raise InputError(
+            f"{where}{key} is not an int or a float, so it has no range. Give a list of choices."
+        )
     for end in (dimension.low, dimension.high):
         cls.check({key: end}, where)
     return dimension

@@ -55,5 +55,8 @@ def resume(content: bytes, model: nn.Module, step: Step) -> TrainingState:
 
 
 def serialise(tensors: dict[str, Tensor]) -> bytes:
-    # Copied one by one, since cuDNN keeps a recurrent layer's weights in one block.
-    return safetensors.torch.save({name: value.cpu() for name, value in tensors.items()})
+    # Copied one by one: safetensors refuses tied weights, and cuDNN keeps a recurrent layer's in one block.
+    layout = torch.contiguous_format
+    return safetensors.torch.save(
+        {name: value.to("cpu", copy=True, memory_format=layout) for name, value in tensors.items()}
+    )

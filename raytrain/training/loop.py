@@ -3,16 +3,18 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from raytrain.data.corpus import Corpus, Rows
+from raytrain.messages import InputError
 from raytrain.models.base import Model, SolvedModel
+from raytrain.models.registry import BUILT_IN
 from raytrain.ops.host import flushing_denormals, keep_freed_memory
 from raytrain.settings import TrainingSettings
-from raytrain.tasks import TASKS, Epoch, Task
+from raytrain.tasks import TASKS, Epoch
 from raytrain.training.checkpoints import TrainingState, checkpoint, resume, serialise
 from raytrain.training.distributed import Replica
 from raytrain.training.spec import ModelSpec
@@ -24,6 +26,14 @@ DIVERGED_RATIO = 1e4
 
 class DivergedError(Exception):
     pass
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    """The status and the cause that a trial records for an error in its training."""
+    if isinstance(error, DivergedError):
+        return {"status": "diverged", "error": str(error)}
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return {"status": "failed", "error": cause}
 
 
 class EpochReport(NamedTuple):
@@ -48,7 +58,7 @@ def fit(
     """Trains an epoch at each request, until validation stops improving. `shard` is this replica's rows."""
     model, settings = spec.build(corpus).to(replica.device), spec.settings
     if isinstance(model, SolvedModel):
-        yield _solve(model, spec.task, corpus)
+        yield _solve(model, spec, corpus)
         return
     assert isinstance(settings, TrainingSettings)
     keep_freed_memory()
@@ -98,10 +108,17 @@ def _epoch(
     return Epoch.model_validate(figures | seconds | {"examples": rows})
 
 
-def _solve(model: SolvedModel, task: Task, corpus: Corpus) -> EpochReport:
-    started = time.perf_counter()
+def _solve(model: SolvedModel, spec: ModelSpec, corpus: Corpus) -> EpochReport:
+    started, task = time.perf_counter(), spec.task
     model.choose(corpus, lambda: task.cost(task.validation_scores(model, corpus).mean()))
     timing = {"train_seconds": time.perf_counter() - started, "valid_seconds": 0}
     figures = {key: float(value) for key, value in task.solved_figures(model, corpus).items()}
     epoch = Epoch.model_validate(figures | timing | {"examples": corpus.train.size})
-    return EpochReport([epoch], serialise(model.state_dict()), last=True)
+    score, weights = task.valid_score(epoch), serialise(model.state_dict())
+    if corpus.valid.size and not math.isfinite(score):
+        raise DivergedError(f"its solution has a validation score of {score}")
+    if corpus.valid.size and spec.name not in BUILT_IN:
+        restored = task.validation_scores(spec.restore(corpus, weights), corpus).mean()
+        if not math.isclose(restored, score, rel_tol=1e-4):
+            raise InputError(f"{spec.name} loses its solution when it is saved. Keep it in buffers.")
+    return EpochReport([epoch], weights, last=True)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from raytrain.messages import InputError
 from raytrain.ops.embeddings import RMSPROP_BETA2, EmbeddingTable, LazyAdam
 from raytrain.settings import TrainingSettings
 
@@ -17,6 +18,8 @@ def dense_parameters(model: nn.Module) -> list[nn.Parameter]:
 
 def optimisers(model: nn.Module, settings: TrainingSettings) -> list[LazyAdam | torch.optim.Optimizer]:
     """One for each trained embedding table, and one for all other parameters."""
+    if settings.optimiser not in ("adam", "rmsprop"):  # a model's own settings may allow more
+        raise InputError(f"There is no optimiser {settings.optimiser!r}. Use adam or rmsprop.")
     rate, decay, adam = settings.learning_rate, settings.weight_decay, settings.optimiser == "adam"
     tables = [part for part in model.modules() if isinstance(part, EmbeddingTable)]
     found: list[LazyAdam | torch.optim.Optimizer] = [

@@ -27,7 +27,7 @@ def test_no_other_module_imports_them():
         ("ray._private.node:Node", "ray._private.services.start_api_server("),
         ("ray._private.node:Node.__init__", "ray_init_cluster"),
         ("ray._private.services", "ray_constants.ENABLE_RAY_CLUSTER"),
-        ("ray._common.usage.usage_lib", "ray_bootstrap_config.yaml"),
+        ("ray.dashboard.modules.usage_stats.usage_stats_head", "ray_bootstrap_config.yaml"),
         ("ray.scripts.scripts", "ray._private.node.Node("),
         ("ray.scripts.scripts", "ray._private.utils.write_ray_address("),
         ("ray.scripts.scripts", "get_ray_client_dependency_error()"),

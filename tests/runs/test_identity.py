@@ -147,6 +147,18 @@ def test_a_stored_run_gains_a_model_and_keeps_its_trials(tmp_path):
     assert records == {path: path.read_bytes() for path in records}
 
 
+@pytest.mark.parametrize(
+    "text", ["search: {learning_rate: [0.1, 0.01]}", "model_search: {mf: {factors: [4]}}"]
+)
+def test_a_run_of_format_2_with_a_space_of_its_own_resumes_more_than_once(text, tmp_path):
+    space = start(tmp_path)["mf"].space
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    for study in manifest["studies"]:
+        del study["given"], study["given_space"]
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    assert [start(tmp_path, file=config_file(tmp_path, text))["mf"].space for _ in range(2)] == [space] * 2
+
+
 def test_repeated_trials_of_an_earlier_release_do_not_use_up_a_space(tmp_path):
     file = config_file(tmp_path, "search: {factors: [4, 8, 16]}")
     study = start(tmp_path, file=file)["mf"]
@@ -190,3 +202,8 @@ def test_the_trials_of_an_outside_model_whose_code_has_changed_are_not_reused(tm
     start_with("with_a_comment", "depth = 1  # enough")
     with pytest.raises(InputError, match="The code of mine:Mine has changed"):
         start_with("second_draft", "depth = 2")
+    shutil.rmtree(tmp_path / "run/trials")
+    assert (
+        start_with("third", "class Settings(raytrain.TrainingSettings): epochs: int = 7").settings["epochs"]
+        == 7
+    )

@@ -1,4 +1,7 @@
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -61,3 +64,17 @@ def test_an_outside_models_features_are_saved_with_it_and_follow_new_reviews(tmp
         model.with_reviews(pair.assign(rating=5)).predict(pair).prediction[0]
         != model.predict(pair).prediction[0]
     )
+
+
+def test_two_projects_classes_of_one_name_share_no_features(tmp_path):
+    corpus = prepare(find_source("generated:60"), CorpusSettings(), ReadOptions())
+    for value in (1, 7):
+        (file := tmp_path / f"{value}.py").write_text(
+            "import numpy, raytrain\nclass Net(raytrain.RatingModel):\n    features_version = 1\n"
+            f"    @classmethod\n    def derive_features(cls, _): return {{'n': numpy.array([{value}])}}\n"
+        )
+        module = module_from_spec(spec := spec_from_file_location("mine", file))
+        with patch.dict(sys.modules, mine=module):
+            spec.loader.exec_module(module)
+            assert with_features(module.Net, corpus).features["n"][0] == value
+    assert len(list((tmp_path / "cache/features").glob("*.safetensors"))) == 2

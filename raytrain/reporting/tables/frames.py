@@ -50,7 +50,7 @@ def _trial_row(study: Study, trial: Trial) -> dict[str, Any]:
     row = _names(study) | {"status": trial.status, study.task.valid_key: trial.score(study.task)}
     row |= {"epochs": len(trial.epochs), "seconds": round(trial.seconds, 2)}
     row |= {"trial": trial.number, "error": trial.error}
-    settings = study.spec(trial.searched).settings.model_dump()
+    settings = study.spec(trial.searched).settings.model_dump(mode="json")
     return row | {f"max_{key}" if key in row else key: value for key, value in settings.items()}
 
 
