@@ -97,7 +97,7 @@ class CorpusSettings(SplitSettings):
     """The settings that shape a prepared corpus. They are the same for every trial of a study."""
 
     max_words: int = Field(60, ge=1, le=10_000)
-    shuffle_reviews: bool = False  # deals the texts out to other rows, to see whether they help
+    shuffle_reviews: bool = False  # permutes the texts among the rows, to see whether they help
     word_vectors: str | None = None  # a file or a GloVe release; none: learned from scratch
 
     identity_keys = ("split", "split_seed", "max_words", "shuffle_reviews", "word_vectors")

@@ -1,4 +1,4 @@
-"""The loop's second runner: Ray Train workers under DistributedDataParallel.
+"""The training loop on Ray Train's workers, under DistributedDataParallel.
 
 Starting the workers takes far longer than a small trial, so one group trains many models in turn. They
 train an epoch for each order that they get, so a trial is stopped simply by ordering the next one.

@@ -66,7 +66,7 @@ def prepare(
 def prepare_all(
     requests: Sequence[tuple[Source, CorpusSettings]], reading: ReadOptions, all_rows: bool = False
 ) -> list[Corpus | InputError]:
-    """Each corpus or its fault, prepared side by side: reading and tokenising run outside Python's lock."""
+    """Each corpus or its error, prepared in threads: reading and tokenising release the GIL."""
 
     def attempt(request: tuple[Source, CorpusSettings]) -> Corpus | InputError:
         try:

@@ -18,7 +18,7 @@ from raytrain.settings import ModelSettings
 
 # Weight given to the mean, beside the neighbours' summed cosines.
 SHRINKAGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-MAX_RATINGS = 500  # of any one user, or their pairs of items would cost the square of their number
+MAX_RATINGS = 500  # of any one user, since the cost is quadratic in their number
 
 
 class ItemKnn(SolvedModel, RatingModel):
@@ -59,7 +59,7 @@ class ItemKnn(SolvedModel, RatingModel):
 
 
 def _capped(rows: Rows) -> Rows:
-    """From the end, since a corpus is in random order and new reviews come last."""
+    """Each user's last MAX_RATINGS rows: a corpus is in random order, and new reviews come last."""
     later = pd.Series(rows.user).groupby(rows.user).cumcount(ascending=False)
     return rows.take(later.to_numpy() < MAX_RATINGS)
 

@@ -85,7 +85,7 @@ class Narre(TowerModel, AttentiveModel):
         return 3 * (user_BK[:, 0] + item_BK[:, 0]) + self.head(self.dropout(product_BK))[:, 0]
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        """The most useful reviews. A word earns the response of each filter whose best window holds it."""
+        """The most useful reviews. A word is given the response of each filter whose best window holds it."""
         for side, (tower, reviews_BR) in enumerate(zip(self.sides, self.reader.reviews(batch), strict=True)):
             reviews, words_WD, party_UA = self.inputs(side, reviews_BR)
             assert isinstance(tower, ReviewAttention)

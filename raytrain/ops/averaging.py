@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
-# Step t counts about as t to this power, so the average forgets the start however long training runs.
+# Polynomial-decay averaging: step t has a weight of about t to this power, so early steps count for little.
 RECENCY = 3
 
 

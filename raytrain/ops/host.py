@@ -1,4 +1,4 @@
-"""Two habits of a CPU process that would otherwise slow every step."""
+"""Two settings of a CPU process whose defaults would slow every step."""
 
 import ctypes
 import platform
@@ -21,7 +21,7 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def flushing_denormals() -> Iterator[None]:
-    """Gradients that fade through a long text pass through numbers so small that a CPU crawls on them."""
+    """Gradients that vanish over a long text become denormal numbers, on which a CPU is very slow."""
     torch.set_flush_denormal(True)
     try:
         yield

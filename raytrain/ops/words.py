@@ -17,7 +17,7 @@ from raytrain.ops.kernels import words as kernels
 
 
 def look_up(table: Tensor, tokens: Tensor) -> Tensor:
-    """`table[tokens]`, for a caller that masks the padding: there it reads rows of every kind.
+    """`table[tokens]`, for a caller that masks the padding, whose look-ups are spread over all rows.
 
     A GPU sums one row's gradients in sequence, and with all the padding in row 0 that took half the step.
     """

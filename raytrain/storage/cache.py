@@ -1,4 +1,4 @@
-"""The cache of downloads and corpora. One in S3 stands behind a copy on this machine's disk."""
+"""The cache of downloads and corpora. One in S3 is read through a copy on this machine's disk."""
 
 import hashlib
 import json

@@ -24,7 +24,7 @@ def locate(name: str | Location) -> Location:
 
 
 def output_location(name: str | Location) -> Location:
-    """A place for output, checked before any work is done for it."""
+    """A location for output, checked before any work is done for it."""
     target = _outside_working_copy(name)
     target.check_writable() if isinstance(target, S3Path) else check_writable(target)
     return target

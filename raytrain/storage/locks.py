@@ -1,4 +1,4 @@
-"""One sweep at a time for each run. A lock ends with its holder, however that one dies."""
+"""One sweep at a time for each run. A lock is released when its holder dies, even by SIGKILL."""
 
 import _thread
 import signal

@@ -1,4 +1,4 @@
-"""A place in S3, with the few methods of `Path` that the program uses."""
+"""A file or folder in S3, with the few methods of `Path` that the program uses."""
 
 import uuid
 from collections.abc import Iterator

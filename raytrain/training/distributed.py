@@ -36,7 +36,7 @@ class Replica:
     def schedule(self, all_rows: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:
         """An epoch's positions in this replica's share of `all_rows`, a line for each step.
 
-        The slots of each global batch go round the replicas in turn, so every row is used once, all replicas
+        The slots of each global batch are assigned round-robin, so every row is used once, all replicas
         take the same number of steps, and their batches add up to `batch_size`. Spare slots hold -1.
         """
         batch_size = min(batch_size, all_rows)

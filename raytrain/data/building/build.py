@@ -110,7 +110,7 @@ def number_reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarra
 
 
 def _shuffled(texts: pa.Array, review: np.ndarray, split: np.ndarray, seed: int) -> pa.Array:
-    """The texts, dealt out again within each split."""
+    """The texts, permuted within each split."""
     order, rng = np.arange(len(texts)), np.random.default_rng(seed)
     for part in (TRAIN, VALID, TEST):
         numbers = np.unique(review[(split == part) & (review > 0)])

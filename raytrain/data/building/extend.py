@@ -36,7 +36,7 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     old, max_words = corpus.text, corpus.metadata.settings.max_words
     tokens, lengths = tokenise_with(corpus.words, texts, max_words)
     latest = mentions_of(new, table.time.to_numpy(), lengths[number] > 0, every_row, len(users))
-    earlier = _standing_mentions(old, len(corpus.users), grown)
+    earlier = _remaining_mentions(old, len(corpus.users), grown)
     text = Text(
         np.append(old.tokens, tokens),
         offsets(np.append(np.diff(old.token_offsets), lengths[1:])),
@@ -48,13 +48,13 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     return replace(grown, text=text)
 
 
-def _standing_mentions(old: Text, old_users: int, grown: Corpus) -> pd.DataFrame:
+def _remaining_mentions(old: Text, old_users: int, grown: Corpus) -> pd.DataFrame:
     """The old histories as (owner, review), renumbered for the grown corpus and less any replaced reviews."""
     owner = np.repeat(np.arange(len(old.history_offsets) - 1), np.diff(old.history_offsets))
     owner[owner >= old_users] += len(grown.users) - old_users
     rows = grown.all_rows()
-    standing = pair_keys(np.append(rows.user, len(grown.users) + rows.item), np.tile(rows.review, 2))
-    kept = np.isin(pair_keys(owner, old.history), standing)
+    remaining = pair_keys(np.append(rows.user, len(grown.users) + rows.item), np.tile(rows.review, 2))
+    kept = np.isin(pair_keys(owner, old.history), remaining)
     return pd.DataFrame({"owner": owner[kept], "review": old.history[kept]})
 
 

@@ -40,7 +40,7 @@ class Source:
         return data_files(self.address, note=note) if self.kind == "file" else []
 
     def content(self, downloads: Downloads) -> str | list[str]:
-        """What tells its data from any other."""
+        """The digests of its files, or the generator's arguments."""
         if self.kind == "catalogue":
             return [downloads.digest(catalogue().data[self.address])]
         return self.address if self.kind == "generated" else sorted(map(file_digest, self.files(downloads)))
@@ -60,14 +60,14 @@ def file_format(path: Location) -> str | None:
     return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def shards_among(whole: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
+def shards_among(container: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
     """Those of a folder's or an archive's files that hold data, in order. `note` is told of any other."""
     paths = sorted(path for path in paths if not _CLUTTER.search(path))
     shards = [path for path in paths if file_format(Path(path)) and not _ASIDE.search(path)]
     if not shards:
-        raise _unsupported(whole)
+        raise _unsupported(container)
     if others := sorted(set(paths) - set(shards)):
-        note(f"{whole}: not reading {counted(len(others), 'entry', 'entries')}, such as {others[0]}.")
+        note(f"{container}: not reading {counted(len(others), 'entry', 'entries')}, such as {others[0]}.")
     return shards
 
 
@@ -94,7 +94,7 @@ def _listed(path: Location, note: Callable[[str], None]) -> list[Location]:
 
 
 def _is_leaf(path: Path) -> bool:
-    """A linked folder is not entered, since it may lead back."""
+    """A linked folder is not entered, since it may form a cycle."""
     return path.is_symlink() or not path.is_dir()
 
 

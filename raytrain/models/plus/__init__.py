@@ -1,1 +1,1 @@
-"""The parts of mpcar-plus that are worked out rather than trained."""
+"""The parts of mpcar-plus that are computed or solved rather than trained."""

@@ -19,7 +19,7 @@ FOLDS = 10
 
 
 def assign_folds(rows: Rows) -> ndarray:
-    """Each row's fold. A user's reviews go round the folds in turn; the rows of one review stay together."""
+    """Each row's fold. A user's reviews are assigned round-robin; the rows of one review stay together."""
     position_N = np.arange(rows.size)
     review_N = np.where(rows.review > 0, rows.review, -1 - position_N)
     _, first, copy_of_N = np.unique(review_N, return_index=True, return_inverse=True)

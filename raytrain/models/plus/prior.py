@@ -1,4 +1,4 @@
-"""A first distribution over the levels, which is solved rather than trained.
+"""The prior distribution over the rating levels, which is solved rather than trained.
 
 Shapes: N training rows, B batch, X statistics or terms, V levels. Ratings are in standard deviations from
 the mean.
@@ -23,7 +23,7 @@ SAMPLE = 20_000  # rows enough to fit three numbers a level
 class Standardiser(nn.Module):
     """Gives each statistic unit variance, after holding it to the range that training saw.
 
-    A missing one becomes the mean: a stranger is taken for an average user or item, and not for the
+    A missing one becomes the mean: an unseen one is taken for an average user or item, and not for the
     extreme case of one with few ratings.
     """
 
@@ -97,8 +97,8 @@ def _ridge_weights(terms_NX: Tensor, scores_N: Tensor) -> Tensor:
     fits = []
     for factor in RIDGE_FACTORS:
         inverse_XX = torch.linalg.inv(gram_XX + (max(factor, FEW_ROWS / len(scores_N)) * ridge_X).diag())
-        weights_X, freedom = (inverse_XX @ totals_X).float(), (inverse_XX * gram_XX).sum()
-        error = (scores_N - terms_NX @ weights_X).square().sum() / (len(scores_N) - freedom) ** 2
+        weights_X, degrees_of_freedom = (inverse_XX @ totals_X).float(), (inverse_XX * gram_XX).sum()
+        error = (scores_N - terms_NX @ weights_X).square().sum() / (len(scores_N) - degrees_of_freedom) ** 2
         fits.append((error.item(), weights_X))
     return min(fits, key=lambda fit: fit[0])[1]
 

@@ -91,7 +91,7 @@ class Statistics:
         )
         residual_N1 = score_N1 - biases.user[user_N, :1] - biases.item[item_N, :1]
 
-        # Each owner's variance over the common one. The steadier a rating's two parties, the more it says.
+        # Each owner's variance over the common one. Ratings are weighted by the inverse of it.
         squares_N1 = residual_N1**2 * (1 + public_N.sum()) / (1 + public_N @ residual_N1**2)
         variances = Sides(*(1 + side.mean(squares_N1 - 1, 3) for side in graph))
         weights_N = 1 / (variances.user[user_N, 0] * variances.item[item_N, 0] ** 0.5)

@@ -1,4 +1,4 @@
-"""What reviews are about, as a few numbers each: latent semantic analysis of their TF-IDF vectors.
+"""The reviews' topics, by latent semantic analysis of their TF-IDF vectors.
 
 Shapes: N reviews, W words, K topics.
 """

@@ -16,7 +16,7 @@ _SERIES = tuple(np.float32(1 / n) for n in range(7, 1, -1))
 
 @kernel
 def _expm1(x: np.floating) -> np.floating:
-    """In plain arithmetic, which is vectorised where a library call is not: a series, squared six times."""
+    """A Taylor series, squared six times: plain arithmetic is vectorised, and a call of exp is not."""
     small = min(max(x, -_LIMIT), _LIMIT) * _SHRINK
     value = small
     for factor in _SERIES:

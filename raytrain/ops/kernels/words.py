@@ -77,7 +77,7 @@ def pointer_gradient(
     tokens_UL: ndarray,
     out_HPR: ndarray,
 ) -> None:
-    """For P pointers into each of H histories: how much each of its R reviews would have served.
+    """For P pointers into each of H histories: the gradient of the score of each of its R reviews.
 
     The chosen words' gradient is weights x vectors; each review's own words are multiplied into it,
     position by position. Padding's row is subtracted from them, a shift that the pointer's softmax cancels.
