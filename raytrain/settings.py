@@ -84,8 +84,25 @@ class ReadOptions(StrictModel):
     columns: dict[str, str] = {}
     encoding: str | None = None
     skip_bad_rows: bool = False
+    scale: tuple[float, float] | None = None  # a row with a rating outside it is unrated
+    anonymous: tuple[str, ...] = ()  # user IDs that stand for many people; "" is a blank one
 
     identity_keys = ("columns", "encoding", "skip_bad_rows")
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _low_to_high(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        ends = value.split(":") if isinstance(value, str) else value
+        if not (isinstance(ends, list | tuple) and len(ends) == 2 and float(ends[0]) < float(ends[1])):
+            raise ValueError("expected LOW:HIGH, such as 1:5, which in YAML is [1, 5]")
+        return ends
+
+    @field_validator("anonymous", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple) else [value]
 
 
 class SplitSettings(StrictModel):

@@ -75,11 +75,14 @@ def sweep(
     skip_bad_rows: bool = False,
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
+    scale: str | tuple[float, float] | None = None,
+    anonymous: str | Sequence[str] | None = None,
     **settings: Any,
 ) -> Sweep:
     """Tunes each model on each data set. Any other keyword fixes a setting, as `--set` does."""
     flags: dict[str, Any] = {"trials": trials, "repeats": repeats, "workers": workers, "out": out}
     flags |= {"refit": refit, "columns": columns, "encoding": encoding, "skip_bad_rows": skip_bad_rows}
+    flags |= {"scale": scale, "anonymous": anonymous}
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
 

@@ -36,6 +36,8 @@ def train(
     skip_bad_rows: bool = False,
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
+    scale: str | tuple[float, float] | None = None,
+    anonymous: str | Sequence[str] | None = None,
     **settings: Any,
 ) -> SavedModel:
     """Trains one model and saves its best epoch. Any other keyword is a setting, as with `--set`.
@@ -44,6 +46,7 @@ def train(
     """
     flags: dict[str, Any] = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
     flags |= {"refit": refit, "skip_bad_rows": skip_bad_rows}
+    flags |= {"scale": scale, "anonymous": anonymous}
     return load(run_training(resolve(None, settings, data=data, models=model, **flags), overwrite).folder)
 
 

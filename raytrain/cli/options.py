@@ -41,6 +41,13 @@ TableOut = Annotated[
     str | None, Option(metavar="FILE", help="A .csv or .parquet file.  [default: CSV to standard output]")
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.  [default: utf-8]")]
+Scale = Annotated[
+    str | None, Option(metavar="LOW:HIGH", help="The rating scale. Rows outside it are left out as unrated.")
+]
+Anonymous = Annotated[
+    list[str] | None,
+    Option(metavar="ID", help="A user ID that stands for all guests. Each of its rows becomes its own user."),
+]
 Columns = Annotated[
     list[str] | None,
     Option(

@@ -1,10 +1,15 @@
 """`raytrain predict`."""
 
-from typing import Annotated
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from raytrain.cli import options
+from raytrain.messages import say
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def predict(
@@ -30,4 +35,15 @@ def predict(
     from raytrain.data.reading.readers import read_ids
 
     saved = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows)
-    write_table(map(saved.predict, read_ids(files, reading, ("user", "item"))), target)
+    counts = Counter[str]()
+
+    def predicted(pairs: "pd.DataFrame") -> "pd.DataFrame":
+        found = saved.predict(pairs)
+        counts.update(rows=len(found), user=found.unseen_user.sum(), item=found.unseen_item.sum())
+        return found
+
+    write_table(map(predicted, read_ids(files, reading, ("user", "item"))), target)
+    if counts["user"] or counts["item"]:
+        say(
+            "{rows:,} rows: {user:,} with an unseen user and {item:,} with an unseen item.".format_map(counts)
+        )

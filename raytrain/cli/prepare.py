@@ -14,13 +14,15 @@ def prepare(
     encoding: options.Encoding = None,
     column: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
+    scale: options.Scale = None,
+    anonymous: options.Anonymous = None,
     set_: options.Set = None,
 ) -> None:
     """Download, check, split and cache data sets, and print their counts."""
     from raytrain.runs.config import resolve
     from raytrain.settings import CorpusSettings
 
-    reading = options.reading(encoding, column, skip_bad_rows)
+    reading = options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
     config = resolve(None, options.settings(set_, split=split), data=data, **reading)
 
     from raytrain.data.prepare import prepare_all

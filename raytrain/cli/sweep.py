@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,14 +33,22 @@ def sweep(
     encoding: options.Encoding = None,
     column: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
+    scale: options.Scale = None,
+    anonymous: options.Anonymous = None,
     set_: options.Set = None,
 ) -> None:
     """Tune each model on each data set. With neither --config nor --data: the ten Amazon subsets."""
     from raytrain.runs.config import sweep_config
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"trials": trials, "repeats": repeats, "out": out, "workers": workers, "refit": refit}
-    flags |= options.reading(encoding, column, skip_bad_rows)
+    flags: dict[str, Any] = {
+        "trials": trials,
+        "repeats": repeats,
+        "out": out,
+        "workers": workers,
+        "refit": refit,
+    }
+    flags |= options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
     checked = sweep_config(config, settings, data=data, models=model, **flags)
 
     from raytrain.api.sweep import run_sweep

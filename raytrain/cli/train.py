@@ -1,6 +1,6 @@
 """`raytrain train`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -25,14 +25,16 @@ def train(
     encoding: options.Encoding = None,
     column: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
+    scale: options.Scale = None,
+    anonymous: options.Anonymous = None,
     set_: options.Set = None,
 ) -> None:
     """Train one model with fixed settings, and save its best epoch."""
     from raytrain.runs.config import resolve
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags = {"out": out, "workers": workers, "refit": refit}
-    flags |= options.reading(encoding, column, skip_bad_rows)
+    flags: dict[str, Any] = {"out": out, "workers": workers, "refit": refit}
+    flags |= options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
     config = resolve(None, settings, data=data, models=model, **flags)
 
     from raytrain.api.train import run_training

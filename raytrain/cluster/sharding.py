@@ -66,7 +66,7 @@ def _dataset(rows: Rows, workers: int) -> ray.data.Dataset:
 
 
 class BlockForEachRank(ray.train.DataConfig):
-    """Ray's own equal split drops the remainder, and assigns blocks in the order that workers ask for them."""
+    """Ray's own equal split drops the remainder, and assigns blocks in the order of the requests."""
 
     def configure(
         self, datasets: dict[str, Any], world_size: int, *_: Any, **__: Any

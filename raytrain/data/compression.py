@@ -1,14 +1,31 @@
-"""The lines of a file that may be compressed."""
+"""The bytes of a file that may be compressed."""
 
+import bz2
 import gzip
+import io
+import lzma
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
-UNREADABLE = (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile)
+import pyarrow as pa
+
+UNREADABLE = (OSError, EOFError, KeyError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: io.BufferedReader(pa.input_stream(path, "zstd")),
+}
+
+
+def uncompressed_name(name: str) -> str:
+    path = Path(name)
+    return path.stem if path.suffix.lower() in DECOMPRESSORS else path.name
 
 
 @contextmanager
@@ -17,5 +34,5 @@ def open_lines(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
         with zipfile.ZipFile(path) as archive, archive.open(member) as file:
             yield file
     else:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield cast(IO[bytes], file)
+        with DECOMPRESSORS.get(path.suffix.lower(), lambda path: path.open("rb"))(path) as file:
+            yield file

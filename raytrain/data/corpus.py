@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 from safetensors.numpy import load_file, save
@@ -27,6 +26,7 @@ class Rows(NamedTuple):
     item: np.ndarray
     review: np.ndarray  # the row's own review, which its histories hide; 0 if no history can hold it
     rating: np.ndarray
+    time: np.ndarray  # in seconds, or NaN
 
     @classmethod
     def joined(cls, *parts: "Rows") -> "Rows":
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     @classmethod
     def unrated(cls, user: np.ndarray, item: np.ndarray) -> "Rows":
         """Pairs with no review to hide."""
-        return cls(user, item, np.zeros(len(user), np.int32), np.full(len(user), np.nan))
+        return cls(user, item, np.zeros(len(user), np.int32), *np.full((2, len(user)), np.nan))
 
     @property
     def size(self) -> int:
@@ -66,11 +66,6 @@ def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first.astype(np.int64) << 32 | second
 
 
-def numbers_of(ids: pa.Array, known: pa.Array) -> np.ndarray:
-    """Each ID's number, or 0."""
-    return pc.index_in(ids.cast(known.type), known).fill_null(0).to_numpy().astype(np.int32)
-
-
 class Metadata(BaseModel):
     fingerprint: str  # of the data and of all that shaped this corpus
     settings: CorpusSettings
@@ -78,12 +73,15 @@ class Metadata(BaseModel):
     # Numbers 1 to these occur in training. Held-out users and items follow; 0 is anyone else.
     known_users: int
     known_items: int
-    # Of the training ratings.
+    # Of the training ratings, unless the scale was given.
     lowest: float
     highest: float
     mean: float
     spread: float
     notes: list[str]  # how many rows each rule touched
+    # As the user gave them, for reading new reviews.
+    scale_is_given: bool = False
+    anonymous: tuple[str, ...] = ()
 
     def clip(self, ratings: np.ndarray) -> np.ndarray:
         return ratings.clip(self.lowest, self.highest)
@@ -101,6 +99,9 @@ class Corpus:
     text: Text | None
     raw_text: pa.ChunkedArray | None  # how each review begins, as it was written
     vectors: np.ndarray | None  # pretrained, a row for each word
+    # By split: held-out rows that are copies of a review in an earlier split. They choose and score nothing.
+    excluded: Mapping[str, Rows] = field(default_factory=dict)
+    fitted: Rows | None = None  # once new reviews have been added, the training rows as they were
     features: Mapping[str, np.ndarray] = field(default_factory=dict)  # one model's derived features
 
     def interactions(self, rows: Rows) -> sparse.csr_array:
@@ -112,7 +113,7 @@ class Corpus:
         hashed = hashlib.sha256()
         for rows in (self.train, self.valid, self.test):
             hashed.update(f"{rows.size} rows".encode())
-            for column in rows:
+            for column in rows[:4]:
                 hashed.update(column.astype("<f8").data)
         for name in _NAMES:
             hashed.update("\0".join(getattr(self, name).to_pylist()).encode())
@@ -132,7 +133,12 @@ class Corpus:
     def counts(self) -> dict[str, int]:
         splits = {split: getattr(self, split).size for split in SPLITS}
         parties = {"users": len(self.users) - 1, "items": len(self.items) - 1}
-        return parties | {"reviews": sum(splits.values())} | splits | {"words": len(self.words) - 2}
+        return (
+            parties
+            | {"reviews": sum(rows.size for rows in self._parts().values())}
+            | splits
+            | {"words": len(self.words) - 2}
+        )
 
     def keeping(self, *parts: str) -> Self:
         """With only the named ones of its large, optional parts."""
@@ -142,16 +148,28 @@ class Corpus:
         return replace(self, **dropped)
 
     def all_rows(self) -> Rows:
-        return Rows.joined(self.train, self.valid, self.test)
+        return Rows.joined(*self._parts().values())
+
+    def as_given(self) -> Self:
+        """With the excluded rows back in their splits."""
+        whole: dict[str, Any] = {
+            part: Rows.joined(getattr(self, part), rows) for part, rows in self.excluded.items()
+        }
+        return replace(self, excluded={}, **whole)
+
+    def _parts(self) -> dict[str, Rows]:
+        excluded = {f"{split}_excluded": rows for split, rows in self.excluded.items()}
+        return {split: getattr(self, split) for split in SPLITS} | excluded
 
     def readable_rows(self) -> Rows:
         """The rows that users' histories are made of. Only the users split has held-out ones among them."""
-        return self.all_rows() if self.metadata.settings.split == "users" else self.train
+        held_out = [self.valid, self.test] if self.metadata.settings.split == "users" else []
+        return Rows.joined(self.train, *held_out) if held_out else self.train
 
     def save(self, folder: Path) -> None:
         write_manifest(folder / "corpus.json", self.metadata.model_dump())
-        for split in SPLITS:
-            pq.write_table(pa.table(getattr(self, split)._asdict()), folder / f"{split}.parquet")
+        for name, rows in self._parts().items():
+            pq.write_table(pa.table(rows._asdict()), folder / f"{name}.parquet")
         for name in _NAMES:
             pq.write_table(pa.table({name: getattr(self, name)}), folder / f"{name}.parquet")
         if self.raw_text is not None:
@@ -166,23 +184,41 @@ class Corpus:
     def load(cls, folder: Path, fix: str = "Restore it from a copy.") -> Self:
         """`fix` is the advice for a damaged file."""
 
-        def columns(name: str, *names: str) -> list[pa.ChunkedArray]:
+        def column(name: str) -> pa.ChunkedArray:
+            with naming_damage(file := folder / f"{name}.parquet", fix):
+                return pq.ParquetFile(file).read()[name]
+
+        def rows(name: str) -> Rows:
             with naming_damage(file := folder / f"{name}.parquet", fix):
                 table = pq.ParquetFile(file).read()
-                return [table[column] for column in names or [name]]
+                columns = {key: table[key].to_numpy() for key in table.column_names}
+                return Rows(**{"time": np.full(len(table), np.nan)} | columns)  # 0.2.0 kept no times
 
         with naming_damage(file := folder / "corpus.json", fix):
             metadata = Metadata.model_validate(read_manifest(file))
-        train, valid, test = (
-            Rows(*(c.to_numpy() for c in columns(split, *Rows._fields))) for split in SPLITS
-        )
-        users, items, words = (columns(name)[0].combine_chunks() for name in _NAMES)
+        train, valid, test = map(rows, SPLITS)
+        excluded = {s: rows(f"{s}_excluded") for s in SPLITS if (folder / f"{s}_excluded.parquet").exists()}
+        users, items, words = (column(name).combine_chunks() for name in _NAMES)
         with naming_damage(file := folder / "arrays.safetensors", fix):
             arrays = load_file(file)
             vectors, text = arrays.pop("vectors", None), Text(**arrays) if arrays else None
-        raw_text = columns("wording")[0] if (folder / "wording.parquet").exists() else None
+        raw_text = column("wording") if (folder / "wording.parquet").exists() else None
         features = read_features(folder / _FEATURES, fix) if (folder / _FEATURES).exists() else {}
-        return cls(metadata, train, valid, test, users, items, words, text, raw_text, vectors, features)
+        return cls(
+            metadata,
+            train,
+            valid,
+            test,
+            users,
+            items,
+            words,
+            text,
+            raw_text,
+            vectors,
+            excluded,
+            None,
+            features,
+        )
 
 
 def write_features(file: Path, features: Mapping[str, np.ndarray]) -> None:

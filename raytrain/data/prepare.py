@@ -9,6 +9,7 @@ from pathlib import Path
 from raytrain.data.building.build import build_corpus
 from raytrain.data.building.vectors import find_vectors, vectors_fingerprint
 from raytrain.data.corpus import Corpus
+from raytrain.data.reading.placeholders import screened
 from raytrain.data.reading.readers import read_reviews
 from raytrain.data.sources.downloads import Downloads
 from raytrain.data.sources.generate import generate
@@ -18,7 +19,7 @@ from raytrain.settings import CorpusSettings, ReadOptions
 from raytrain.storage import cached, digest
 
 # Raise this when the same input would now give another corpus, so that cached ones are not reused.
-RECIPE = 2
+RECIPE = 3
 
 
 def fingerprint_of(
@@ -52,13 +53,17 @@ def prepare(
             rows = generate(*map(int, source.address.split(":")))
         else:
             rows = read_reviews(source.files(downloads, note=lambda _: None), reading, notes.append)
-        corpus = build_corpus(source.name, rows, settings, fingerprint, generated, all_rows)
+            rows = screened(source.name, rows, reading, notes.append)
+        corpus = build_corpus(source.name, rows, settings, fingerprint, generated, all_rows, reading)
         corpus.metadata.notes[:0] = dict.fromkeys(notes)
         replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
 
     folder = cached(f"corpora/{fingerprint}-{RECIPE}", make, "corpus.json")
     corpus = Corpus.load(folder, f"Remove {folder}, and it will be prepared again.")
-    for note in [] if all_rows else corpus.metadata.notes:
+    metadata = corpus.metadata
+    scale = f"The ratings go from {metadata.lowest:g} to {metadata.highest:g}"
+    scale += f", with a training mean of {metadata.mean:.4f}"
+    for note in [] if all_rows else [*metadata.notes, scale]:
         say(f"{source.name}: {note.rstrip('.')}.")
     return corpus
 

@@ -47,10 +47,13 @@ class ModelFolder:
     weights: bytes
 
     def with_reviews(self, reviews: Reviews, reading: ReadOptions) -> "ModelFolder":
+        reading = reading.model_copy(update={"anonymous": self.corpus.metadata.anonymous})
         if isinstance(reviews, pd.DataFrame):
             table = read_frame(reviews, reading)
         else:
-            table = read_reviews(data_files(*(reviews if isinstance(reviews, list) else [reviews])), reading)
+            table = read_reviews(
+                data_files(*(reviews if isinstance(reviews, list) else [reviews])), reading, splits=False
+            )
         if not self.spec.model_class.reads_histories:
             say(f"{self.spec.name} reads no histories, so new reviews change none of its predictions.")
         return replace(self, corpus=extended(self.corpus, table))

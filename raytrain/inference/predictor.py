@@ -50,8 +50,6 @@ class Predictor:
         return self.model
 
     def rows(self, pairs: pd.DataFrame) -> Rows:
-        if missing := [role for role in ("user", "item") if role not in pairs]:
-            raise InputError(f"The pairs have no {missing[0]} column.")
         return self.index.rows(pairs["user"], pairs["item"])
 
     def rank(self, user_B: ndarray, history_BI: sparse.csr_array, top: int) -> tuple[ndarray, ndarray]:

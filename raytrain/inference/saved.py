@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from raytrain.data.reading.readers import frame_columns
 from raytrain.inference.explanations import Explanation, explanation
 from raytrain.inference.folders import ModelFolder, Reviews, read_folder
 from raytrain.inference.predictions import predictions
@@ -35,7 +36,9 @@ class SavedModel:
         return predictions(self.predictor, pairs)
 
     def recommend(self, users: Any, top: int = 10) -> pd.DataFrame:
-        """For one user's ID or many: the best items that each has not reviewed, best first."""
+        """For one user's ID, many, or a table's user column: the best items that each has not reviewed."""
+        if isinstance(users, pd.DataFrame):
+            users = frame_columns(users, ReadOptions(), ["user"])["user"].drop_duplicates()
         return recommendations(self.predictor, users if pd.api.types.is_list_like(users) else [users], top)
 
     def ranking_quality(self, users: int = 500, top: int = 10) -> pd.DataFrame:

@@ -58,7 +58,7 @@ class Config(ReadOptions):
 # The keys that a RAYTRAIN_* variable can give.
 VARIABLES = (
     "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
-    "out", "encoding", "skip_bad_rows",
+    "out", "encoding", "skip_bad_rows", "scale", "anonymous",
 )  # fmt: skip
 _NOT_SETTINGS = (*VARIABLES, "cache", "runs", "config", "mirror", "catalogue", "test_data")
 

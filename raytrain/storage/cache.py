@@ -55,7 +55,9 @@ def local_copy(source: Location) -> Path:
     if isinstance(source, Path):
         return source
     tags = source.tag() or {str(file): tag for file, tag in source.contents().items()}
-    with _once(cache_folder(), f"s3/{digest([str(source), tags])}/{source.name}") as (local, partial):
+    # The folders of its key may name its split.
+    name = "/".join(part for part in source.key.parts if part != "..") or source.name
+    with _once(cache_folder(), f"s3/{digest([str(source), tags])}/{name}") as (local, partial):
         if partial:
             _download(source, partial)
     return local

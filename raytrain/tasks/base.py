@@ -33,7 +33,7 @@ class Task(ABC):
     higher_is_better: bool
     labels: dict[str, str]  # of the loss and of every metric, by name
     test_keys: tuple[str, ...]  # the scores that every model has; `test_scores` may give more
-    extra_keys: tuple[str, ...] = ()
+    optional_keys: tuple[str, ...] = ()
 
     @abstractmethod
     def objective(self, model: Any, corpus: Corpus, rows: Rows) -> nn.Module:
@@ -79,11 +79,22 @@ class Task(ABC):
         return f"test_{self.metric}"
 
     @property
+    def as_given_key(self) -> str:
+        """The test metric with the rows that are copies of earlier reviews, if the split has any."""
+        return f"{self.test_key}_as_given"
+
+    @property
+    def extra_keys(self) -> tuple[str, ...]:
+        return *self.optional_keys, self.as_given_key
+
+    @property
     def difference_keys(self) -> tuple[str, ...]:
         return tuple(f"vs_{self.baseline}{end}" for end in ("", "_low", "_high"))
 
     def title(self, key: str) -> str:
         """For a table's header: `valid_mse` is "valid MSE"."""
+        if key == self.as_given_key:
+            return f"{self.title(self.test_key)} as given"
         split, _, name = key.partition("_")
         return self.labels[key] if key in self.labels else f"{split} {self.labels[name]}"
 

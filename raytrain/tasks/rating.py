@@ -31,7 +31,7 @@ class Rating(Task):
     name, results_file = "rating", "results.csv"
     baseline, baseline_description = "bias", "the mean plus a bias for each user and item"
     loss, metric, higher_is_better = "mse", "mse", False
-    test_keys, extra_keys = ("test_mse", "test_mae"), ("test_mae_median",)
+    test_keys, optional_keys = ("test_mse", "test_mae"), ("test_mae_median",)
 
     def __init__(self) -> None:
         self.labels = {"mse": "MSE", "mae": "MAE", "test_mae_median": "MAE of median"}

@@ -109,6 +109,9 @@ class TrainedModel:
     def scores(self) -> dict[str, float]:
         task = self.spec.task
         on_test = task.test_scores(self.model, self.corpus, self.test_predictions)
+        if "test" in self.corpus.excluded:
+            as_given = task.test_predictions(self.model, self.corpus.as_given())
+            on_test[task.as_given_key] = float(task.unit_scores(as_given).mean())
         return {task.valid_key: task.best_score(self.epochs)} | on_test
 
     def evaluate(self, baseline: "TrainedModel") -> Evaluation:

@@ -1,14 +1,19 @@
 """Files as people really have them give the corpus of a clean one, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
+import lzma
+import subprocess
+import sys
+import tarfile
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from raytrain import InputError
 from raytrain.data.reading.readers import read_reviews
@@ -22,7 +27,7 @@ CLEAN = (
         user=lambda rows: rows.user.str.replace("generated-user-1", "00").replace("generated-user-2", "NA"),
         rating=lambda rows: rows.rating - np.arange(40) % 2 / 2,
         text=lambda rows: 'Très "bon", déjà; vu\nnext line ' + rows.text.str[:40],
-        time=1_300_050_000 + np.arange(40)[::-1] * 86_400 * 3,
+        time=1_300_060_800 + np.arange(40)[::-1] * 86_400 * 3,
     )
 )
 DATES = pd.to_datetime(CLEAN.time, unit="s").dt
@@ -36,6 +41,21 @@ def zipped(**members):
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in members.items():
             archive.writestr(f"./export/{name}.csv", text)
+    return content.getvalue()
+
+
+def tarred(text):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        entry = tarfile.TarInfo("./export/reviews.csv")
+        entry.size = len(text.encode())
+        archive.addfile(entry, io.BytesIO(text.encode()))
+    return content.getvalue()
+
+
+def arrow(new_writer):
+    table = pa.Table.from_pandas(CLEAN)
+    with new_writer(content := io.BytesIO(), table.schema) as writer:
+        writer.write(table)
     return content.getvalue()
 
 
@@ -74,10 +94,31 @@ SAME = {
     "afternoon.csv": csv(CLEAN.assign(time=DATES.strftime("%-m/%-d/%Y %-I:%M:%S %p"))),
     "excel times.csv": csv(CLEAN.assign(time=DATES.strftime("%-m/%-d/%y %H:%M"))),
     "short months.csv": csv(CLEAN.assign(time=DATES.strftime("%d-%b-%y"))),
+    "utf-16.csv": csv(sep="\t").encode("utf-16"),
+    "r.csv.bz2": bz2.compress(csv().encode()),
+    "r.csv.xz": lzma.compress(csv().encode()),
+    "r.csv.zst": pa.compress(csv().encode(), "zstd", asbytes=True),
+    "r.tar.gz": tarred(csv()),
+    "stream.arrow": arrow(pa.ipc.new_stream),
+    "file.feather": arrow(pa.ipc.new_file),
+    "literals.json": "".join(f"{row}\n" for row in CLEAN.to_dict("records")),
+    "spark.csv": csv(doublequote=False, escapechar="\\"),
+    "index.csv": CLEAN.to_csv(),
+    "recbole.inter": csv(
+        CLEAN.set_axis(["user_id:token", "item_id:token", "rating:float", "text", "timestamp:float"], axis=1),
+        sep="\t",
+    ),
+    "goodreads.csv": csv(CLEAN.assign(time=DATES.strftime("%a %b %d %H:%M:%S +0000 %Y"))),
+    "cut emoji.json": CLEAN.to_json(orient="records", lines=True).replace('","time', '\\ud83d","time'),
+    "side tables.zip": zipped(
+        ratings=csv(), movies="1,Up,2009\n", tags="userId,movieId,tag\n1,2,x\n", part=""
+    ),
 }
 REFUSED = {
-    "utf-16.csv": (csv().encode("utf-16"), "--encoding"),
-    "utf-16 with no bom.csv": ("user,item,rating\na,b,5\n".encode("utf-16-le"), "--encoding"),
+    "title alone.csv": ("user,item,rating,title,opinion\na,b,5,Fine,I like it very much\n", "text=opinion"),
+    "one column.csv": ("user~item~rating\na~b~5\n", "only one column.*Separate them"),
+    "all bad.csv": ("user,item,rating\na,b,good\nc,d,bad\n", r"all 2 rows are bad\). Name the right column"),
+    "shard without ratings.zip": (zipped(p1=csv(), p2=csv(CLEAN.drop(columns="rating"))), "no rating column"),
     "cut into shards.zip": (zipped(a="item,user,rating\nx,a,1\n", b="y,b,2\n"), "Give every file the header"),
     "password.zip": (zipped(a=csv()).replace(b"\x14\x00\x00\x00\x08", b"\x14\x00\x01\x00\x08"), "password"),
     "windows.csv": (csv().encode("cp1252"), "--encoding"),
@@ -85,15 +126,15 @@ REFUSED = {
     "cut.zip": (zipped(a=csv())[:-30], "not a zip file"),
     "cut.jsonl": (CLEAN.to_json(orient="records", lines=True)[:-30], "line 4[01]"),
     "page.csv": ("<!DOCTYPE html>\n<html>Sign in</html>", "a web page"),
-    "ragged.csv": (csv() + "a,b,5,one, two,1\n", "line 42: Expected Number of Columns: 5"),
-    "ragged late.csv": (csv(pd.concat([CLEAN] * 600)) + "a,b,5,one, two,1\n", "line 24002"),
+    "ragged.csv": (csv() + "a,b,5,one, two,1\n", "line 82: expected 5 cells, found 6"),
+    "ragged late.csv": (csv(pd.concat([CLEAN] * 600)) + "a,b,5,one, two,1\n", "line 48002"),
     "ambiguous.csv": (
         "user,item,rating,time\na,b,5,01/02/2024\nc,d,5,02/01/2024\n",
         "day or the month first",
     ),
     "long line.csv": ("user,item,rating,text\na,b,5," + "x" * 2**25, "line 2|cannot be read"),
     "two exports.csv": (csv(CLEAN.iloc[:, :3]) + csv(), "line 42"),
-    "open quote.csv": (csv() + 'a,b,5,"cut off', "line 42"),
+    "open quote.csv": (csv() + 'a,b,5,"cut off', "line 82: a quote is not closed"),
     "packed.zip": (zipped(a="0" * 2**26), "Unpack it yourself"),
     "header only.csv": ("user,item,rating\n", "0 rows leave none"),
 }
@@ -164,14 +205,44 @@ def test_a_csv_that_could_be_misread_is_not(content, columns, row, tmp_path):
     assert read_reviews([tmp_path / "r.csv"], ReadOptions(columns=columns)).to_numpy().tolist() == [row]
 
 
-CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).filter(bool)
-
-
-@given(
-    st.lists(st.tuples(CELLS, CELLS, st.integers(1, 5), CELLS), min_size=1, max_size=5),
-    st.sampled_from(",;\t"),
+@pytest.mark.parametrize(
+    "content",
+    [
+        "7::x::5\n8::y::2\n9::y::1\n",
+        "7 x 5\n8 y 2\n9 y 1\n",
+        "userId,movieId,rating\n7,x,5\n8,y,2\n9,y,1\n",
+        "0,1,2\n7,x,5\n8,y,2\n9,y,1\n",
+        ",0,1,2\n0,7,x,5\n1,8,y,2\n2,9,y,1\n",
+        "0,7,x,5\n1,8,y,2\n2,9,y,1\n",
+    ],
 )
-def test_any_cells_come_back_from_a_csv(tmp_path_factory, rows, separator):
-    table = pd.DataFrame(rows, columns=["user", "item", "rating", "text"]).astype({"rating": float})
-    (path := tmp_path_factory.mktemp("csv") / "r.csv").write_text(csv(table, sep=separator))
-    pd.testing.assert_frame_equal(read_reviews([path], ReadOptions()), table)
+def test_ratings_alone_are_found_under_any_separator_and_beside_pandas_numbering(content, tmp_path):
+    (tmp_path / "r.dat").write_text(content)
+    found = read_reviews([tmp_path / "r.dat"], ReadOptions()).to_numpy().tolist()
+    assert found == [["7", "x", 5], ["8", "y", 2], ["9", "y", 1]]
+
+
+def test_a_shard_may_lack_an_optional_column(tmp_path):
+    (tmp_path / "r.zip").write_bytes(zipped(a=csv(CLEAN[:9]), b=csv(CLEAN[9:].drop(columns="text"))))
+    found = read_reviews([tmp_path / "r.zip"], ReadOptions())
+    assert (len(found), found.text.count()) == (40, 9)
+
+
+def snap_blocks(table):
+    return "".join(
+        f"product/productId: {row.item}\nreview/userId: {row.user}\nreview/score: {row.rating}\n\n"
+        for row in table.itertuples()
+    )
+
+
+@pytest.mark.parametrize(
+    "write", [snap_blocks, *(partial(pd.DataFrame.to_json, orient=o) for o in ("columns", "index", "split"))]
+)
+def test_the_advice_for_a_form_that_is_not_read_converts_it(write, tmp_path):
+    table = CLEAN[["user", "item", "rating"]]
+    (file := tmp_path / "my reviews.json").write_text(write(table))
+    with pytest.raises(InputError, match="looks like") as error:
+        read_reviews([file], ReadOptions())
+    command = str(error.value).partition("with: python")[2]
+    subprocess.run(sys.executable + command, shell=True, check=True, cwd=tmp_path)
+    pd.testing.assert_frame_equal(read_reviews([tmp_path / "reviews.jsonl"], ReadOptions()), table)

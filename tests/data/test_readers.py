@@ -92,7 +92,7 @@ def test_other_columns_and_encodings_are_named_by_the_user(tmp_path):
         ("user,item,rating\na,b,nan\n", "row 1: the rating 'nan'"),
         ("user,item,rating\na,b,5\nc,d,\n", "row 2: no rating"),
         ("user,item,rating\n,b,5\n", "row 1: no user"),
-        ("user,item,rating,split\na,b,5,dev\n", "row 1: the split 'dev' is not train, valid or test"),
+        ("user,item,rating,split\na,b,5,hold\n", "row 1: the split 'hold' is not train, valid or test"),
         ("user,item,rating,time\na,b,5,yesterday\n", "row 1: the time 'yesterday'"),
         ("", "is empty"),
     ],
@@ -106,10 +106,10 @@ def test_a_folder_is_read_as_its_shards_and_says_what_it_leaves(tmp_path, capsys
     CLEAN[:2].to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "later").mkdir()
     CLEAN[2:].to_parquet(tmp_path / "later/licensed_products.parquet")
-    for name in ("README_first.txt", "_SUCCESS", "~$open.xlsx", "A.csv.bz2", "_b.csv"):
+    for name in ("README_first.txt", "_SUCCESS", "~$open.xlsx", "A.csv.rar", "_b.csv"):
         written(tmp_path, name, "About")
     pd.testing.assert_frame_equal(read(tmp_path), CLEAN)
-    assert "not reading 3 entries, such as A.csv.bz2" in capsys.readouterr().err
+    assert "not reading 3 entries, such as A.csv.rar" in capsys.readouterr().err
 
 
 def test_pairs_need_no_rating(tmp_path):

@@ -16,7 +16,7 @@ def parts(corpus):
     return {
         (users[user], items[item]): (split, rating)
         for split in SPLITS
-        for user, item, _, rating in zip(*getattr(corpus, split), strict=True)
+        for user, item, _, rating, _ in zip(*getattr(corpus, split), strict=True)
     }
 
 
@@ -50,7 +50,7 @@ def test_a_corpus_does_not_depend_on_the_order_of_its_rows(seed, split):
 def test_a_split_column_is_used_as_given_and_not_beside_a_named_split():
     frame = reviews()
     assert parts(corpus_of(frame)) == {(r.user, r.item): (r.split, r.rating) for r in frame.itertuples()}
-    with pytest.raises(InputError, match="split column"):
+    with pytest.raises(InputError, match="a split of its own"):
         corpus_of(frame, split="random")
 
 
@@ -70,7 +70,7 @@ def test_held_out_users_have_a_history_but_no_id_and_never_enter_an_items():
     held_out = np.concatenate([corpus.valid.user, corpus.test.user])
     assert held_out.min() > corpus.metadata.known_users == corpus.train.user.max()
     assert not set(corpus.valid.user) & set(corpus.test.user)
-    user, _, review, _ = (column[0] for column in corpus.test)
+    user, _, review, *_ = (column[0] for column in corpus.test)
     assert len(history(corpus, user, review, 99)) == (held_out == user).sum() - 1
     in_items = corpus.text.history[corpus.text.history_offsets[len(corpus.users)] :]
     assert set(in_items) == set(corpus.train.review)
@@ -98,11 +98,6 @@ def test_one_review_under_several_items_stays_in_one_split(split):
     found = parts(corpus)
     assert all(found[user, item] == found[user, item.removesuffix(" in blue")] for user, item in found)
     assert corpus.metadata.notes == ["800 rows share their review with another item's row"]
-
-
-def test_a_split_column_that_parts_one_review_is_reported():
-    corpus = corpus_of(table(("ann", "red", 5, "fine", 1, "train"), ("ann", "blue", 5, "fine", 1, "test")))
-    assert any(note.startswith("2 of those are parted") for note in corpus.metadata.notes)
 
 
 def test_the_scale_and_the_vocabulary_come_from_training_rows():

@@ -65,3 +65,22 @@ def test_five_reviews_make_mpcar_plus_better_for_a_stranger_than_the_fallback(tm
         (m.predict(asked).prediction - asked.rating).pow(2).mean() for m in (model, model.with_reviews(given))
     )
     assert informed < 0.95 * fallback
+
+
+def test_a_review_that_is_older_than_the_pairs_own_replaces_nothing(trained, capsys):
+    model, old = trained("item-knn"), reviews(600).query("split == 'train'")[:1].drop(columns="split")
+    pairs = reviews(600).assign(user=old.user.item())
+    before, after = (
+        model.with_reviews(old.assign(rating=1, time=date)) for date in ("1971-01-01", "2099-01-01")
+    )
+    assert "1 new review left out" in capsys.readouterr().err
+    assert before.predict(pairs).equals(model.predict(pairs))
+    assert not after.predict(pairs).equals(model.predict(pairs))
+
+
+def test_one_new_review_hardly_moves_the_rated_pairs_of_others(trained):
+    model, frame = trained("mpcar-plus"), reviews(600)
+    new = pd.DataFrame({"user": [frame.user.min()], "item": ["novel"], "rating": [4]})
+    others = frame[frame.user != frame.user.min()]
+    change = model.with_reviews(new).predict(others).prediction - model.predict(others).prediction
+    assert change.abs().max() < 0.05

@@ -73,5 +73,5 @@ def test_held_out_users_do_not_even_count_in_anyone_elses_statistics():
 def test_a_long_history_counts_in_full_outside_the_search_for_neighbours():
     rows = [("prolific", f"item {n}", 1 + n % 5, None, n, "train") for n in range(3 * MAX_PARTNERS)]
     corpus = corpus_of(table(*rows))
-    unrated = Rows(*np.array([[1], [0], [0], [0]]))
+    unrated = Rows.unrated(np.array([1]), np.array([0]))
     assert_as_the_reference(corpus, unrated)

@@ -31,7 +31,9 @@ def test_the_check_notices_constants_fitted_on_test_rows(name, monkeypatch):
 def test_the_check_notices_test_text_in_histories(name, monkeypatch):
     numbered = build.number_reviews
     monkeypatch.setattr(
-        build, "number_reviews", lambda table, readable: numbered(table, np.ones_like(readable))
+        build,
+        "number_reviews",
+        lambda table, copies, readable: numbered(table, copies, np.ones_like(readable)),
     )
     assert change_from_rewriting_test_rows(Candidate.of(name)) > 1e-5
 

@@ -89,7 +89,7 @@ def test_an_item_with_few_ratings_is_judged_by_items_with_like_reviews():
     frame = pd.DataFrame({"user": rng.integers(500, size=3000).astype(str), "item": item.astype(str)})
     frame["rating"] = (2.5 + kind + rng.normal(size=3000)).round().clip(1, 5)
     frame["split"] = reviews(3000).split
-    worded = frame.assign(text=np.where(kind, "strings", "cable"), time=np.arange(3000))
+    worded = frame.assign(text=np.where(kind, "strings", "cable") + (" " + frame.index.astype(str)))
     with_text, without = (
         squared_errors(spec_of(NAME).build(corpus), Rows.joined(corpus.valid, corpus.test)).mean()
         for corpus in map(corpus_of, (worded, frame))

@@ -26,7 +26,7 @@ def ragged():
     frame.loc[:15, "user"] = [f"rare user {n // 2}" for n in range(16)]
     frame.loc[10:25, "item"] = [f"rare item {n // 2}" for n in range(16)]
     corpus = corpus_of(frame)
-    strangers = Rows(np.array([0, 0, 1]), np.array([0, 1, 0]), np.zeros(3, int), np.full(3, 3.0))
+    strangers = Rows.unrated(np.array([0, 0, 1]), np.array([0, 1, 0]))._replace(rating=np.full(3, 3.0))
     return corpus, Rows.joined(corpus.train, corpus.valid, strangers)
 
 

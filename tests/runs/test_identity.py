@@ -98,14 +98,14 @@ def test_a_newer_key_changes_a_fingerprint_only_where_it_is_used():
         min_reviews: int = 1
 
     class LaterReading(ReadOptions):
-        anonymous: str | None = None
+        language: str | None = None
 
     def fingerprint(settings, reading):
         return preparing.fingerprint_of(find_source("generated:60"), settings, reading, Downloads())
 
     assert fingerprint(Later(max_words=6), LaterReading()) == "ac63d1e88b34f5c5"  # as in tests/stored/
     assert fingerprint(Later(max_words=6, min_reviews=5), LaterReading()) != "ac63d1e88b34f5c5"
-    assert fingerprint(Later(max_words=6), LaterReading(anonymous="0")) != "ac63d1e88b34f5c5"
+    assert fingerprint(Later(max_words=6), LaterReading(language="fr")) != "ac63d1e88b34f5c5"
 
 
 def test_a_run_resumes_with_the_defaults_and_the_space_that_it_recorded(tmp_path, upgrade, capsys):

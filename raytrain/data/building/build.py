@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raytrain.data.building.repeats import latest_of_each_pair, same_review
-from raytrain.data.building.splits import TEST, TRAIN, VALID, split_rows
+from raytrain.data.building.duplicates import latest_of_each_pair, same_review
+from raytrain.data.building.splits import EXCLUDED, TEST, TRAIN, VALID, split_rows
 from raytrain.data.building.tokens import tokenise
 from raytrain.data.corpus import Corpus, Metadata, Rows, Text
-from raytrain.settings import CorpusSettings
+from raytrain.settings import CorpusSettings, ReadOptions
 
 RAW_TEXT_LETTERS = 16  # kept for each word that a model reads
 
@@ -21,56 +21,62 @@ def build_corpus(
     fingerprint: str = "",
     generated: bool = False,
     all_rows: bool = False,
+    reading: ReadOptions | None = None,
 ) -> Corpus:
     """With `all_rows`, as for a refit, every row is a training row."""
     rows_read = len(table)
     table = latest_of_each_pair(table, settings.split_seed)
     first_copy = same_review(table)
-    split = np.full(len(table), TRAIN) if all_rows else split_rows(name, table, first_copy, settings)
-    notes = _notes(rows_read, table, first_copy, split)
+    notes, split = _notes(rows_read, table, first_copy), np.full(len(table), TRAIN)
+    if not all_rows:
+        split = split_rows(name, table, first_copy, settings, notes.append)
 
     training = _usable(split)
     user, users, known_users = _number(table.user, training)
     item, items, known_items = _number(table.item, training)
     # The users split scores a held-out user from their other reviews; nothing else reads held-out text.
-    readable = training | (settings.split == "users")
-    review, texts = number_reviews(table, readable)
+    readable = training | ((settings.split == "users") & (split <= TEST))
+    review, texts = number_reviews(table, first_copy, readable)
     if settings.shuffle_reviews:
         texts = _shuffled(texts, review, split, settings.split_seed)
     counted = np.zeros(len(texts), bool)
     counted[review[training]] = True
     tokens, lengths, words = tokenise(texts, counted, settings.max_words)
 
-    rows = Rows(user, item, review, table.rating.to_numpy(np.float64))
-    mentions = mentions_of(rows, table.time.to_numpy(), lengths[review] > 0, training, len(users))
+    rows = Rows(user, item, review, table.rating.to_numpy(np.float64), table.time.to_numpy())
+    mentions = mentions_of(rows, lengths[review] > 0, training, len(users))
     text = Text(tokens, offsets(lengths), *histories(mentions, len(users) + len(items)))
 
-    ratings = rows.rating[training]
+    ratings, reading = rows.rating[training], reading or ReadOptions()
+    lowest, highest = reading.scale or (ratings.min(), ratings.max())
     metadata = Metadata(
         fingerprint=fingerprint,
         settings=settings,
         generated=generated,
         known_users=known_users,
         known_items=known_items,
-        lowest=ratings.min(),
-        highest=ratings.max(),
+        lowest=lowest,
+        highest=highest,
         mean=ratings.mean(),
         spread=ratings.std() or 1.0,
         notes=notes,
+        scale_is_given=reading.scale is not None,
+        anonymous=reading.anonymous,
     )
     train, valid, test = (rows.take(split == part) for part in (TRAIN, VALID, TEST))
     raw_text = beginnings(texts, settings.max_words)
-    return Corpus(metadata, train, valid, test, users, items, words, text, raw_text, vectors=None)
+    excluded = {part: rows.take(split == code) for part, code in EXCLUDED.items() if (split == code).any()}
+    return Corpus(metadata, train, valid, test, users, items, words, text, raw_text, None, excluded)
 
 
-def mentions_of(
-    rows: Rows, time: np.ndarray, worded: np.ndarray, public: np.ndarray, first_item: int
-) -> pd.DataFrame:
+def mentions_of(rows: Rows, worded: np.ndarray, public: np.ndarray, first_item: int) -> pd.DataFrame:
     """(owner, review) for the rows that have words, latest first. Only `public` ones go to their items."""
     shown = worded & public
     owner = np.append(rows.user[worded], first_item + rows.item[shown])
     mentions = pd.DataFrame({"owner": owner, "review": np.append(rows.review[worded], rows.review[shown])})
-    return mentions.iloc[np.argsort(-np.append(time[worded], time[shown]), kind="stable")].drop_duplicates()
+    return mentions.iloc[
+        np.argsort(-np.append(rows.time[worded], rows.time[shown]), kind="stable")
+    ].drop_duplicates()
 
 
 def histories(mentions: pd.DataFrame, owners: int) -> tuple[np.ndarray, np.ndarray]:
@@ -96,14 +102,19 @@ def _number(ids: pd.Series, training: np.ndarray) -> tuple[np.ndarray, pa.Array,
     return numbers[codes], pa.array(["", *distinct[order]], pa.string()), int((~held_out).sum())
 
 
-def number_reviews(table: pd.DataFrame, readable: np.ndarray) -> tuple[np.ndarray, pa.Array]:
-    """Each row's review number, and the text of each number. Review 0 is empty."""
-    written = readable & (table.text.notna() | table.summary.notna()).to_numpy()
-    reviews = table[written]
-    originals, number = np.unique(same_review(reviews), return_inverse=True)
+def number_reviews(
+    table: pd.DataFrame, first_copy: np.ndarray, readable: np.ndarray
+) -> tuple[np.ndarray, pa.Array]:
+    """Each row's review number, and the text of each number. Review 0 is empty.
+
+    Copies without words get a number too, by which they are hidden together.
+    """
+    copied = np.bincount(first_copy, readable)[first_copy] > 1
+    numbered = np.flatnonzero(readable & (copied | (table.text.notna() | table.summary.notna()).to_numpy()))
+    _, originals, number = np.unique(first_copy[numbered], return_index=True, return_inverse=True)
     review = np.zeros(len(table), np.int32)
-    review[written] = number + 1
-    reviews = reviews.iloc[originals]
+    review[numbered] = number + 1
+    reviews = table[["summary", "text"]].iloc[numbered[originals]]
     raw_text = (reviews.summary + "\n").fillna("") + reviews.text.fillna("")
     parts = pa.table({"text": pd.concat([pd.Series([""], dtype="str"), raw_text])})["text"]
     return review, parts.combine_chunks()
@@ -122,12 +133,10 @@ def offsets(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-def _notes(rows_read: int, table: pd.DataFrame, first_copy: np.ndarray, split: np.ndarray) -> list[str]:
-    parted = np.isin(first_copy, first_copy[split != split[first_copy]])
+def _notes(rows_read: int, table: pd.DataFrame, first_copy: np.ndarray) -> list[str]:
     counts = {
         "rows dropped, since a later row rates the same pair": rows_read - len(table),
         "rows share their review with another item's row": (np.bincount(first_copy)[first_copy] > 1).sum(),
-        "of those are parted by the split column, so held-out text may be seen in training": parted.sum(),
         "rows have no text, and count as ratings alone": (table.text.isna() & table.summary.isna()).sum(),
     }
     return [f"{rows:,} {what}" for what, rows in counts.items() if rows]

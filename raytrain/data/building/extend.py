@@ -5,37 +5,44 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from raytrain.data.building.build import beginnings, histories, mentions_of, number_reviews, offsets
-from raytrain.data.building.repeats import latest_of_each_pair
+from raytrain.data.building.duplicates import latest_of_each_pair, same_review
 from raytrain.data.building.tokens import tokenise_with
-from raytrain.data.corpus import Corpus, Rows, Text, numbers_of, pair_keys
-from raytrain.messages import InputError
+from raytrain.data.corpus import Corpus, Metadata, Rows, Text, pair_keys
+from raytrain.data.index import IdIndex
+from raytrain.data.reading.placeholders import on_scale, separate_guests
+from raytrain.messages import InputError, counted, say
 
 
 def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     """The table's rows become the latest training rows, in place of any earlier ones of the same pairs."""
-    table = latest_of_each_pair(table, corpus.metadata.settings.split_seed)
-    _check_scale(table.rating, corpus.metadata.lowest, corpus.metadata.highest)
-    users, items = _with_new(corpus.users, table.user), _with_new(corpus.items, table["item"])
+    table = _screened(corpus.metadata, table)
+    users, user = _numbered(corpus.users, table.user)
+    items, item = _numbered(corpus.items, table["item"])
+    table = table.assign(user=users.take(user).to_pandas().array, item=items.take(item).to_pandas().array)
+    table = latest_of_each_pair(table.assign(key=pair_keys(user, item)), corpus.metadata.settings.split_seed)
+    table = _without_outdated(table, corpus.all_rows())
     every_row = np.ones(len(table), bool)
-    number, texts = number_reviews(table, every_row)
+    number, texts = number_reviews(table, same_review(table), every_row)
     before = len(corpus.text.token_offsets) - 2 if corpus.text else corpus.all_rows().review.max()
-    user, item = numbers_of(pa.array(table.user), users), numbers_of(pa.array(table["item"]), items)
-    new = Rows(user, item, np.where(number > 0, number + before, 0).astype(np.int32), table.rating.to_numpy())
+    review = np.where(number > 0, number + before, 0).astype(np.int32)
+    user, item = (part.astype(np.int32) for part in np.divmod(table.key.to_numpy(), 2**32))
+    new = Rows(user, item, review, table.rating.to_numpy(), table.time.to_numpy())
 
     def kept(rows: Rows) -> Rows:
-        return rows.take(~np.isin(pair_keys(rows.user, rows.item), pair_keys(new.user, new.item)))
+        return rows.take(~np.isin(pair_keys(rows.user, rows.item), table.key))
 
     train, valid, test = Rows.joined(kept(corpus.train), new), kept(corpus.valid), kept(corpus.test)
     grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test, features={})
+    excluded = {split: kept(rows) for split, rows in corpus.excluded.items()}
+    grown = replace(grown, excluded=excluded, fitted=corpus.fitted or corpus.train)
     if corpus.text is None:
         return grown
 
     old, max_words = corpus.text, corpus.metadata.settings.max_words
     tokens, lengths = tokenise_with(corpus.words, texts, max_words)
-    latest = mentions_of(new, table.time.to_numpy(), lengths[number] > 0, every_row, len(users))
+    latest = mentions_of(new, lengths[number] > 0, every_row, len(users))
     earlier = _remaining_mentions(old, len(corpus.users), grown)
     text = Text(
         np.append(old.tokens, tokens),
@@ -58,15 +65,32 @@ def _remaining_mentions(old: Text, old_users: int, grown: Corpus) -> pd.DataFram
     return pd.DataFrame({"owner": owner[kept], "review": old.history[kept]})
 
 
-def _check_scale(ratings: pd.Series, lowest: float, highest: float) -> None:
-    # The training rows may have missed the very ends of the scale.
-    beyond = (ratings - ratings.clip(lowest, highest)).abs()
-    if len(off := ratings[beyond > (highest - lowest) / 3]):
-        raise InputError(
-            f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {lowest:g} to {highest:g}."
-        )
+def _screened(metadata: Metadata, table: pd.DataFrame) -> pd.DataFrame:
+    """Under the scale and the anonymous IDs that the model was trained with."""
+    table, scale = separate_guests(table, metadata.anonymous, say), (metadata.lowest, metadata.highest)
+    if metadata.scale_is_given:
+        return on_scale(table, scale, say)
+    # The training rows may have missed the very ends of the scale, but 0 is not such an end.
+    beyond = (table.rating - table.rating.clip(*scale)).abs()
+    off = table.rating[(beyond > (scale[1] - scale[0]) / 3) | ((table.rating <= 0) & (scale[0] >= 1))]
+    if len(off):
+        ends = "{:g} to {:g}".format(*scale)
+        raise InputError(f"A new review's rating, {off.iloc[0]:g}, is off the model's scale of {ends}.")
+    return table
 
 
-def _with_new(known: pa.Array, ids: pd.Series) -> pa.Array:
-    distinct = pa.array(ids.unique()).cast(known.type)
-    return pa.concat_arrays([known, distinct.filter(pc.invert(pc.is_in(distinct, known)))])
+def _numbered(known: pa.Array, ids: pd.Series) -> tuple[pa.Array, np.ndarray]:
+    """The IDs with the new ones after them, and each row's number."""
+    numbers = IdIndex(known).numbers(ids)
+    codes, new = ids[numbers == 0].factorize(sort=True)
+    numbers[numbers == 0] = len(known) + codes
+    return pa.concat_arrays([known, pa.array(new.tolist(), known.type)]), numbers
+
+
+def _without_outdated(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    keys = pair_keys(rows.user, rows.item)
+    rated = np.isin(keys, table.key)
+    outdated = table.time < table.key.map(pd.Series(rows.time[rated], keys[rated]))
+    if outdated.any():
+        say(f"{counted(outdated.sum(), 'new review')} left out, since the model has a later one.")
+    return table[~outdated]

@@ -1,22 +1,29 @@
 """Which rows are for training, validation and test."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from raytrain.data.building.repeats import seeded_hash
+from raytrain.data.building.duplicates import seeded_hash
 from raytrain.data.corpus import SPLITS
 from raytrain.messages import InputError
 from raytrain.settings import CorpusSettings
 
 TRAIN, VALID, TEST = range(3)
+EXCLUDED = {"valid": 3, "test": 4}  # held-out rows that are copies of a review in an earlier split
 
 
-def split_rows(name: str, table: pd.DataFrame, review: np.ndarray, settings: CorpusSettings) -> np.ndarray:
+def split_rows(
+    name: str, table: pd.DataFrame, review: np.ndarray, settings: CorpusSettings, note: Callable[[str], None]
+) -> np.ndarray:
     """The split of each row of a table in seeded order. Rows with the same `review` stay together."""
     if "split" in table:
         if settings.split:
-            raise InputError(f"{name} has a split column. Drop --split, or ignore it with --column split=")
-        split = pd.Index(SPLITS).get_indexer(pd.Index(table.split))
+            raise InputError(
+                f"{name} has a split of its own. Drop --split, or ignore it with --column split="
+            )
+        split = _completed(pd.Index(SPLITS).get_indexer(pd.Index(table.split)), review, note)
     elif settings.split == "last":
         split = _last(name, table, review)
     elif settings.split == "users":
@@ -24,11 +31,39 @@ def split_rows(name: str, table: pd.DataFrame, review: np.ndarray, settings: Cor
     else:
         # Hashed again, since a group's first position is early in proportion to its size.
         split = _by_group(pd.util.hash_array(review), weigh_rows=True)
-    for part, rows in zip(SPLITS, np.bincount(split, minlength=3), strict=True):
+    earliest = pd.Series(split).groupby(review).transform("min").to_numpy()
+    split = np.where(split > earliest, split + EXCLUDED["valid"] - VALID, split)
+    sizes = np.bincount(split, minlength=5)
+    for part, rows in zip(SPLITS, sizes, strict=False):
         if not rows:
             fix = "Give it some in the split column." if "split" in table else "More data is needed."
+            if part in EXCLUDED and sizes[EXCLUDED[part]]:
+                fix = (
+                    "All of its own are copies of earlier reviews. Give --column split= to split them again."
+                )
             raise InputError(f"{name}: its {len(table):,} rows leave none for the {part} split. {fix}")
+    if excluded := [f"{sizes[code]:,} {part}" for part, code in EXCLUDED.items() if sizes[code]]:
+        note(
+            f"{' and '.join(excluded)} rows are copies of a review in an earlier split, "
+            "so they are left out of the choice and the scores"
+        )
     return split.astype(np.int8)
+
+
+def _completed(split: np.ndarray, review: np.ndarray, note: Callable[[str], None]) -> np.ndarray:
+    """The user's own split. If it has only one held-out part, the other is a tenth of its training rows."""
+    missing, training = sorted({VALID, TEST} - set(split.tolist())), np.flatnonzero(split == TRAIN)
+    if len(missing) == 1 and len(training):
+        taken = training[_by_group(pd.util.hash_array(review[training]), weigh_rows=True) == TEST]
+        split[taken] = missing[0]
+        note(
+            f"The split has no {SPLITS[missing[0]]} rows, so {len(taken):,} are taken from its training rows"
+        )
+    sizes = ", ".join(
+        f"{rows:,} {part}" for part, rows in zip(SPLITS, np.bincount(split, minlength=3), strict=True)
+    )
+    note(f"The data's own split is used: {sizes}")
+    return split
 
 
 def _by_group(keys: np.ndarray, weigh_rows: bool) -> np.ndarray:

@@ -5,21 +5,40 @@ from collections.abc import Mapping, Sequence
 
 from raytrain.messages import InputError, unknown
 
-# Best name first, in lower case and without separators: ours, Amazon's, Yelp, Kaggle.
+# Best name first, in lower case and without separators: ours, then public data sets' and shops'.
 NAMES = {
-    "user": ("user", "reviewerid", "userid", "customerid"),
-    "item": ("item", "itemid", "parentasin", "asin", "businessid", "productid"),
-    "rating": ("rating", "overall", "stars", "score", "starrating"),
-    "text": ("text", "reviewtext", "review", "reviewbody"),
-    "summary": ("summary", "title", "reviewheadline"),
-    "time": ("time", "unixreviewtime", "timestamp", "date", "reviewdate", "reviewtime"),
-    "split": ("split",),
+    role: names.split()
+    for role, names in {
+        "user": "user reviewerid userid customerid revieweremail commentauthoremail email username",
+        "item": "item itemid parentasin asin businessid productid movieid bookid isbn recipeid appid "
+        "producthandle commentpostid",
+        "rating": "rating overall stars score starrating bookrating isrecommended quality",
+        "text": "text reviewtext review reviewbody body commentcontent",
+        "summary": "summary title reviewheadline reviewsummary reviewtitle",
+        "time": "time unixreviewtime timestamp date reviewdate reviewtime dateadded createdat commentdate",
+        "split": "split",
+    }.items()
 }
 HEADERLESS = ("user", "item", "rating", "time")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?")
+
+
+class MissingColumnError(InputError):
+    pass
 
 
 def recognised(names: Sequence[str]) -> int:
     return sum(any(_plain(name) in known for known in NAMES.values()) for name in names)
+
+
+def is_numbered(names: Sequence[str]) -> bool:
+    """Whether these are the names that pandas gives to columns that have none."""
+    return len(names) > 1 and list(names) == [str(position) for position in range(len(names))]
+
+
+def positions(count: int, index: bool = False) -> list[str]:
+    """The names of columns without a header. A first one that only numbers the rows has none."""
+    return [str(position + 1) if position or not index else "" for position in range(count)]
 
 
 def find_header(
@@ -28,24 +47,38 @@ def find_header(
     """A CSV's column names, whether a row gives them, and the rows above its data. A title may come first."""
     rows = [[cell.strip() for cell in row] for row in top]
     full = [(number, row) for number, row in enumerate(rows) if sum(map(bool, row)) >= len(required)]
-    known = {
-        _plain(name)
-        for role in required
-        for name in (*NAMES[role], given.get(role, ""))
-        if not name.isdecimal()
-    }
-    placed = all(given.get(role, "").isdecimal() for role in required)
-    rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else HEADERLESS.index("rating")
+    known = {_plain(n) for role in required for n in (*NAMES[role], given.get(role, "")) if not n.isdecimal()}
+    by_position = all(given.get(role, "").isdecimal() for role in required)
     for number, row in full:
         if known.intersection(map(_plain, filter(None, row))):
             return row, True, number + 1
-        rated = re.fullmatch(r"[-+]?\d+([.,]\d*)?", "".join(row[rating : rating + 1]))
-        if rated or (placed and "rating" not in required):
+        if is_numbered(row) or (row[0] == "" and is_numbered(row[1:])):
+            return positions(len(row), index=row[0] == ""), False, number + 1
+        index = not by_position and _has_index([row for _, row in full], required)
+        rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else 2 + index
+        rated = _NUMBER.fullmatch("".join(row[rating : rating + 1]))
+        if rated or ((by_position or index) and "rating" not in required):
             if number == full[0][0]:
-                return [str(position + 1) for position in range(len(row))], False, 0
+                return positions(len(row), index), False, 0
             break
     number, row = full[0] if full else (0, rows[0] if rows else [])
     return row or [""], True, number + 1
+
+
+def _has_index(rows: list[list[str]], required: Sequence[str]) -> bool:
+    """Whether the first column numbers the rows, as pandas writes them, so that the rating is the fourth."""
+
+    def like_ratings(position: int) -> bool:
+        cells = ["".join(row[position : position + 1]) for row in rows]
+        return all(_NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= 10 for cell in cells)
+
+    first = [row[0] for row in rows]
+    if len(rows) < 3 or len(set(first)) < len(rows) or not all(map(str.isdecimal, first)):
+        return False
+    counts_up = first[0] in ("0", "1") and first == [str(int(first[0]) + n) for n in range(len(rows))]
+    if like_ratings(3):
+        return counts_up or not like_ratings(2)
+    return "rating" not in required and counts_up and len(rows[0]) == 3 and not like_ratings(2)
 
 
 def assign_roles(
@@ -53,21 +86,29 @@ def assign_roles(
 ) -> dict[str, str]:
     """Maps roles to column names. `given` holds names, positions from 1, or "" for a role to leave out."""
     chosen = {role: _column(file, names, role, name) for role, name in given.items()}
-    if has_header:
-        plain = {_plain(name): name for name in reversed(names)}
-        guessed = {role: next((plain[n] for n in known if n in plain), None) for role, known in NAMES.items()}
-    else:
-        guessed = dict(zip(HEADERLESS, names, strict=False))
+    guessed = _guessed(names) if has_header else dict(zip(HEADERLESS, filter(None, names), strict=False))
     unclaimed = {role: name for role, name in guessed.items() if name not in chosen.values()}
     roles = {role: name for role, name in (unclaimed | chosen).items() if name}
-    for role in required:
-        if role not in roles:
-            among = ", ".join(names) if has_header else f"its {len(names)} unnamed columns"
-            raise InputError(
-                f"{file}: no {role} column among {among}. "
-                f"Name it with --column {role}=NAME, or by its position from 1."
+    for role in (role for role in required if role not in roles):
+        if len(names) == 1:
+            raise MissingColumnError(
+                f"{file} has only one column, {names[0][:60]!r}, and needs {', '.join(required)}. "
+                "Separate them with commas, semicolons, tabs, bars, spaces or ::"
             )
+        among = ", ".join(names) if has_header else f"its {len(names)} unnamed columns"
+        raise MissingColumnError(
+            f"{file}: no {role} column among {among}. "
+            f"Name it with --column {role}=NAME, or by its position from 1."
+        )
     return roles
+
+
+def _guessed(names: Sequence[str]) -> dict[str, str]:
+    plain = {_plain(name): name for name in reversed(names)}
+    # Where the review's own columns say so, as Datafiniti's do, a bare `id` is the product's.
+    product = {"item": "id"} if "id" in names and any(name.startswith("reviews.") for name in names) else {}
+    found = {role: [plain[name] for name in known if name in plain] for role, known in NAMES.items()}
+    return product | {role: columns[0] for role, columns in found.items() if columns}
 
 
 def _column(file: str, names: Sequence[str], role: str, name: str) -> str | None:
@@ -79,8 +120,9 @@ def _column(file: str, names: Sequence[str], role: str, name: str) -> str | None
         return alike[0]
     if name.isdecimal() and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
-    raise InputError(f"{file}: --column {role}={name}: {unknown('column', name, names)}")
+    raise MissingColumnError(f"{file}: --column {role}={name}: {unknown('column', name, names)}")
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).lower()
+    """Also without a prefix such as `reviews.` or `product/`, or RecBole's type, such as `:token`."""
+    return re.sub(r"^(reviews?|product)[./]|:(token|float)(_seq)?$|[\s_-]", "", name.lower())

@@ -1,127 +1,137 @@
-"""Files of reviews or of IDs, read into checked tables with a column for each role."""
+"""Files or data frames of reviews or of IDs, read into checked tables with a column for each role."""
 
-import glob
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import duckdb
 import pandas as pd
-import pyarrow as pa
 
-from raytrain.data.reading import delimited
-from raytrain.data.reading.columns import NAMES, assign_roles
-from raytrain.data.reading.formats import MAX_LINE_BYTES, naming_faults, parts
-from raytrain.data.reading.values import bad_rows, parsed, trimmed
-from raytrain.data.sources.resolve import file_format
-from raytrain.messages import InputError, say
+from raytrain.data.reading.columns import NAMES, MissingColumnError, assign_roles, is_numbered, positions
+from raytrain.data.reading.formats import decoded, members, naming_faults
+from raytrain.data.reading.tables import TableReader
+from raytrain.data.reading.values import WHOLE_FLOAT, parsed, trimmed
+from raytrain.data.sources.shards import given_splits
+from raytrain.messages import InputError, counted, say
 from raytrain.settings import ReadOptions
+from raytrain.storage import temporary_folder
 
 REVIEWS = ("user", "item", "rating")
-CHUNK_ROWS = 250_000
+# Beside the second kind, the first needs a header to be read: users.dat would pass for ratings.
+_SIDE_TABLE = re.compile(r"[\W_](users|items|movies|books|tags|links)\.[\w.]+$", re.IGNORECASE)
+_MAIN_TABLE = re.compile(r"[\W_](ratings|reviews|interactions)\.[\w.]+$", re.IGNORECASE)
+
+
+class _EmptyError(MissingColumnError):
+    pass
 
 
 def read_reviews(
-    files: Sequence[Path], reading: ReadOptions, note: Callable[[str], None] = say
+    files: Sequence[Path], reading: ReadOptions, note: Callable[[str], None] = say, splits: bool = True
 ) -> pd.DataFrame:
-    """`note` is told how the files were understood."""
+    """`note` is told how the files were understood. With `splits`, their names may give the split."""
+    reader = TableReader(reading, REVIEWS, list(NAMES), note)
     shards: dict[str, pd.DataFrame] = {}
-    for name, chunks in _Reader(reading, REVIEWS, list(NAMES), note).tables(files):
-        shards[name] = parsed(name, trimmed(pd.concat(chunks)), REVIEWS, reading.skip_bad_rows, note)
-        first = next(iter(shards))
-        if differing := set(shards[name].columns) ^ set(shards[first].columns):
-            raise InputError(f"{name} and {first} differ in columns: {', '.join(sorted(differing))}.")
-    return pd.concat(shards.values(), ignore_index=True)
+    left: dict[str, InputError] = {}
+    for file in files:
+        with temporary_folder() as folder:
+            for name, member, siblings in members(file, folder, note):
+                beside_main = any(map(_MAIN_TABLE.search, [*siblings, *map(str, files)]))
+                side_table = beside_main and _SIDE_TABLE.search(name) is not None
+                try:
+                    chunks = reader.chunks(name, _decoded(name, member, reading, folder, note), side_table)
+                    shards[name] = parsed(name, trimmed(pd.concat(chunks)), REVIEWS, reading, note)
+                except InputError as error:
+                    undecodable = side_table and "--encoding" in str(error)
+                    if not (undecodable or isinstance(error, MissingColumnError)):
+                        raise
+                    left[name] = error
+    _leave_out(left, shards, note)
+    return _joined(shards, splits and "split" not in reading.columns, note)
+
+
+def _decoded(name: str, file: Path, reading: ReadOptions, folder: Path, note: Callable[[str], None]) -> Path:
+    with naming_faults(name):
+        copy = decoded(name, file, reading.encoding, folder, note) if file.stat().st_size else file
+        if not copy.stat().st_size:
+            raise _EmptyError(f"{name} is empty.")
+        return copy
+
+
+def _leave_out(left: dict[str, InputError], read: Mapping[str, object], note: Callable[[str], None]) -> None:
+    """Empty parts and side tables are named and left. A shard that is named like the others is neither."""
+    patterns = {re.sub(r"\d+", "", name) for name in read}
+    for name, error in sorted(
+        left.items(), key=lambda item: isinstance(item[1], _EmptyError) or not _MAIN_TABLE.search(item[0])
+    ):
+        if not read or (re.sub(r"\d+", "", name) in patterns and not isinstance(error, _EmptyError)):
+            raise error
+    if tables := [Path(name).name for name, error in left.items() if not isinstance(error, _EmptyError)]:
+        note(f"Not reading {', '.join(tables[:20])}: no user, item and rating columns.")
+    if empty := len(left) - len(tables):
+        note(f"Not reading {counted(empty, 'empty file')}.")
+
+
+def _joined(shards: dict[str, pd.DataFrame], splits: bool, note: Callable[[str], None]) -> pd.DataFrame:
+    """A shard may lack an optional column, but not the split that the others give."""
+    shards = {name: shard for name, shard in shards.items() if len(shard)} or shards
+    without = [name for name, shard in shards.items() if "split" not in shard]
+    if 0 < len(without) < len(shards):
+        raise InputError(
+            f"{without[0]} has no split column, as the others do. Add it, or give --column split="
+        )
+    if without and splits and (named := given_splits(list(shards))):
+        shards = {
+            name: shard.assign(split=split)
+            for (name, shard), split in zip(shards.items(), named, strict=True)
+        }
+        note("The split is taken from the files' names.")
+    table = pd.concat(shards.values(), ignore_index=True)
+    for role in ("user", "item") if len(shards) > 1 else ():
+        # A shard that pandas wrote with a gap in this column has 7.0 where the others have 7.
+        if len({bool(shard[role].str.fullmatch(WHOLE_FLOAT).all()) for shard in shards.values()}) == 2:
+            table[role] = table[role].str.replace(f"^{WHOLE_FLOAT}$", r"\1", regex=True)
+    return table
+
+
+def frame_columns(frame: pd.DataFrame, reading: ReadOptions, required: Sequence[str]) -> dict[str, pd.Series]:
+    """A user's own table, by role. It may have any of the column names that a file may."""
+    names = list(map(str, frame.columns))
+    has_header = not is_numbered(names)
+    names = names if has_header else positions(len(names))
+    roles = assign_roles("The table", names, has_header, reading.columns, required)
+    return {role: frame.iloc[:, names.index(name)] for role, name in roles.items()}
 
 
 def read_frame(frame: pd.DataFrame, reading: ReadOptions) -> pd.DataFrame:
     """A user's own table of reviews, under the same checks as a file."""
-    frame = frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
-    roles = assign_roles("The table", list(frame.columns), True, reading.columns, REVIEWS)
-    table = trimmed(pd.DataFrame({role: frame[name] for role, name in roles.items()}))
-    return parsed("The table", table, REVIEWS, reading.skip_bad_rows, say)
+    table = pd.DataFrame(frame_columns(frame.set_axis(range(1, len(frame) + 1)), reading, REVIEWS))
+    return parsed("The table", trimmed(table), REVIEWS, reading, say)
 
 
 def read_ids(files: Sequence[Path], reading: ReadOptions, roles: Sequence[str]) -> Iterator[pd.DataFrame]:
     """The IDs exactly as they are written, some rows at a time."""
-    for name, chunks in _Reader(reading, roles, roles, say).tables(files):
-        for chunk in chunks:
-            yield chunk.loc[parsed(name, trimmed(chunk), roles, False, say).index]
+    reader = TableReader(reading, roles, roles, say)
+    for file in files:
+        with temporary_folder() as folder:
+            for name, member, siblings in members(file, folder, say):
+                if member.stat().st_size or len(files) == len(siblings) == 1:
+                    yield from _filled(
+                        name, reader.chunks(name, _decoded(name, member, reading, folder, say))
+                    )
 
 
-@dataclass(frozen=True)
-class _Reader:
-    reading: ReadOptions
-    required: Sequence[str]
-    wanted: Sequence[str]
-    note: Callable[[str], None]
-    # The first CSV with a header and the first without: its name, and each role's position.
-    layouts: dict[bool, tuple[str, dict[str, int]]] = field(default_factory=dict)
-
-    def tables(self, files: Sequence[Path]) -> Iterator[tuple[str, Iterator[pd.DataFrame]]]:
-        for file in files:
-            for name, part in parts(file, self.reading.encoding, self.note):
-                yield name, self._chunks(name, part)
-
-    def _chunks(self, name: str, file: Path) -> Iterator[pd.DataFrame]:
-        """The roles as text, indexed by data row. There is at least one chunk."""
-        given = {r: c for r, c in self.reading.columns.items() if r in self.wanted or r not in NAMES}
-        with naming_faults(name), duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            database.execute("set enable_progress_bar = false")
-            dialect = delimited.dialect_of(file, given, self.required) if file_format(file) == "csv" else None
-            table = delimited.cells(database, file, dialect) if dialect else _named_cells(database, file)
-            names, has_header = (dialect.names, dialect.has_header) if dialect else (table.columns, True)
-            found = assign_roles(name, names, has_header, given, self.required)
-            roles = {role: found[role] for role in self.wanted if role in found}
-            positions = {role: names.index(column) for role, column in roles.items()}
-            if dialect:
-                self._check_layout(name, has_header, positions)
-            if has_header and "rating" in roles and set(names) != set(roles):
-                self.note(_described(roles, names))
-            texts = (f'{_as_text(table, position, role)} as "{role}"' for role, position in positions.items())
-            reader, row = table.select(", ".join(texts)).to_arrow_reader(CHUNK_ROWS), 1
-            yield reader.schema.empty_table().to_pandas()
-            for batch in reader:
-                chunk = pa.Table.from_batches([batch]).to_pandas().set_axis(range(row, row + len(batch)))
-                if row == 1 and not has_header:
-                    sample = ", ".join(f"{role}={cell}" for role, cell in chunk.iloc[0].items())
-                    self.note(f"There is no header, so the first row is read as {sample}. See --column.")
-                row += len(batch)
-                yield chunk
-            if dialect and (misfits := delimited.misfits(database)):
-                first = "line {}: {}".format(*misfits[0]).rstrip(".")
-                bad_rows(name, first, len(misfits), self.required, self.reading.skip_bad_rows, self.note)
-
-    def _check_layout(self, name: str, has_header: bool, positions: dict[str, int]) -> None:
-        """A file that was cut into shards has its header in only the first."""
-        self.layouts.setdefault(has_header, (name, positions))
-        if len(self.layouts) == 2 and self.layouts[True][1] != self.layouts[False][1]:
-            raise InputError(
-                f"{self.layouts[False][0]} has no header, and {self.layouts[True][0]} has its columns in "
-                "another order. Give every file the header."
-            )
-
-
-def _described(roles: dict[str, str], names: Sequence[str]) -> str:
-    unused = [name for name in names if name and name not in roles.values()]
-    reading = ", ".join(role if role == name else f"{role}={name}" for role, name in roles.items())
-    return f"The columns are read as {reading}." + f" Unused: {', '.join(unused[:20])}." * bool(unused)
-
-
-def _named_cells(database: duckdb.DuckDBPyConnection, file: Path) -> duckdb.DuckDBPyRelation:
-    path = glob.escape(str(file))
-    if file_format(file) == "parquet":
-        return database.read_parquet(path)
-    # The whole file is sampled, since rows leave out the keys that they have no value for.
-    return database.read_json(
-        path, sample_size=-1, maximum_depth=1, map_inference_threshold=-1, maximum_object_size=MAX_LINE_BYTES
-    )
-
-
-def _as_text(table: duckdb.DuckDBPyRelation, position: int, role: str) -> str:
-    column, kind = f"#{position + 1}", str(table.types[position])
-    if kind in ("DOUBLE", "FLOAT") and role in ("user", "item"):
-        return column  # see `values.as_text`
-    if kind == "BLOB":  # which older Parquet writers use for text
-        return f"coalesce(try(decode({column})), cast({column} as varchar))"
-    return f"({column} ->> '$')" if kind == "JSON" else f"cast({column} as varchar)"
+def _filled(name: str, chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Leaving out a pair would shift every later answer, so only blank rows at the very end are left out."""
+    first_blank, blanks = None, 0
+    for chunk in chunks:
+        missing = trimmed(chunk).isna()
+        blank = missing.all(axis=1)
+        if len(chunk.columns) > 1:
+            first_blank = first_blank or next(iter(chunk.index[missing.any(axis=1)]), None)
+            if first_blank and (chunk.index[~blank] >= first_blank).any():
+                role = missing.loc[first_blank].idxmax() if first_blank in missing.index else "user"
+                raise InputError(f"{name}, data row {first_blank}: no {role}. Fill it in, or remove the row.")
+        blanks += blank.sum()
+        yield chunk[~blank]
+    if blanks:
+        say(f"{name}: {counted(blanks, 'blank row')} left out.")

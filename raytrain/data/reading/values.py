@@ -1,14 +1,19 @@
 """Cells as ratings, times and splits, or an error that names the row."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from raytrain.data.corpus import SPLITS
 from raytrain.data.reading.dates import seconds_of
+from raytrain.data.sources.shards import SPLIT_NAMES
 from raytrain.messages import InputError, counted
+from raytrain.settings import ReadOptions
 
+WHOLE_FLOAT = r"(-?\d+)\.0+"  # how pandas writes a whole number in a column that has a gap
+BLANK_USER = "(blank)"
+_TRUTHS = {"true": "1", "false": "0"}
 _EXPECTED = {
     "rating": "a number",
     "time": "a number or a date like 2014-02-28, in one form for all rows. Or give --column time=",
@@ -27,25 +32,35 @@ def trimmed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def bad_rows(
-    name: str, first: str, count: int, required: Sequence[str], skip: bool, note: Callable[[str], None]
+    name: str, first: str, bad: int, good: int, skip: bool | None, note: Callable[[str], None], role: str = ""
 ) -> None:
+    """`skip` is None where no row may be left out. `role` is the column at fault, if one is."""
+    if not good and bad > 1:
+        fix = f"Name the right column with --column {role}=NAME." if role else "Does the header fit the rows?"
+        raise InputError(f"{name}, {first} (all {bad:,} rows are bad). {fix}")
     if not skip:
-        fix = " Mend them, or leave them out with --skip-bad-rows." * ("rating" in required)
-        raise InputError(f"{name}, {first} ({counted(count, 'bad row')} in all).{fix}")
-    note(f"{count:,} bad rows are skipped. The first is {first}.")
+        fix = " Mend them, or leave them out with --skip-bad-rows." if skip is not None and good else ""
+        raise InputError(f"{name}, {first} ({counted(bad, 'bad row')} in all).{fix}")
+    note(f"{counted(bad, 'bad row is', 'bad rows are')} skipped. The first is {Path(name).name}, {first}.")
 
 
 def parsed(
-    name: str, table: pd.DataFrame, required: Sequence[str], skip: bool, note: Callable[[str], None]
+    name: str, table: pd.DataFrame, required: Sequence[str], reading: ReadOptions, note: Callable[[str], None]
 ) -> pd.DataFrame:
     """`table` has a text column for each role, and the file's row numbers as its index."""
-    table, values = table.dropna(how="all"), {}
+    rows, table, values = len(table), table.dropna(how="all"), {}
+    if empty := rows - len(table):
+        note(f"{counted(empty, 'empty row')} of {Path(name).name} left out.")
+    if "" in reading.anonymous:
+        table = table.fillna({"user": BLANK_USER})
     if "rating" in table:
-        values["rating"] = _numbers(table.rating.str.replace(",", "."))
+        values["rating"] = _numbers(
+            table.rating, lambda cell: cell.str.lower().replace(_TRUTHS).str.replace(",", ".")
+        )
     if "time" in table:
         values["time"] = _times(name, table.time)
     if "split" in table:
-        values["split"] = table.split.str.lower().where(lambda split: split.isin(SPLITS))
+        values["split"] = table.split.str.lower().map(SPLIT_NAMES).astype("str")
     faults = pd.DataFrame({role: table[role].isna() for role in table if role in (*required, "split")})
     for role, value in values.items():
         faults[role] = faults.get(role, False) | (value.isna() & table[role].notna())
@@ -55,14 +70,14 @@ def parsed(
         role = faults.columns[int(faults.loc[row].argmax())]
         cell = table[role][row]
         fault = f"no {role}" if pd.isna(cell) else f"the {role} {cell[:40]!r} is not {_EXPECTED[role]}"
-        bad_rows(name, f"data row {row}: {fault}", bad.sum(), required, skip, note)
+        bad_rows(name, f"data row {row}: {fault}", bad.sum(), (~bad).sum(), reading.skip_bad_rows, note, role)
     return table.assign(**values)[~bad]
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
+def _numbers(cells: pd.Series, spelled: Callable[[pd.Series], pd.Series] = lambda cell: cell) -> pd.Series:
     codes, distinct = pd.factorize(cells)
-    numbers = np.append(pd.to_numeric(pd.Series(distinct), errors="coerce").to_numpy(float), np.nan)[codes]
-    return pd.Series(numbers, cells.index).where(np.isfinite)
+    numbers = pd.to_numeric(spelled(pd.Series(distinct)), errors="coerce").to_numpy(float)
+    return pd.Series(np.append(numbers, np.nan)[codes], cells.index).where(np.isfinite)
 
 
 def _times(name: str, cells: pd.Series) -> pd.Series:

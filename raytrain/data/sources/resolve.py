@@ -8,24 +8,16 @@ from typing import Literal
 
 from raytrain.data.catalogue import catalogue
 from raytrain.data.sources.downloads import Downloads
-from raytrain.messages import InputError, counted, say, unknown
+from raytrain.data.sources.shards import (
+    file_format,
+    shards_among,
+    splits_named_by,
+    unsupported,
+    without_extensions,
+)
+from raytrain.messages import InputError, say, unknown
 from raytrain.storage import Location, cache_folder, file_digest, is_manifest, local_copy, locate
 from raytrain.storage.s3 import S3Path
-
-FORMATS = {
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".txt": "csv",
-    ".parquet": "parquet",
-    ".xlsx": "xlsx",
-    ".zip": "zip",
-}
-# What programs and people leave beside data. The second kind might be data, so it is reported.
-_CLUTTER = re.compile(r"(^|/)(\.[^/]|~\$|__MACOSX|_SUCCESS$|(readme|licen[cs]e)(\.\w+)?$)", re.IGNORECASE)
-_ASIDE = re.compile(r"(^|/)(_|(readme|licen[cs]e)[^/]*\.txt$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,10 +32,16 @@ class Source:
         return data_files(self.address, note=note) if self.kind == "file" else []
 
     def content(self, downloads: Downloads) -> str | list[str]:
-        """The digests of its files, or the generator's arguments."""
+        """The digests of its files, with any splits that their names give, or the generator's arguments."""
         if self.kind == "catalogue":
             return [downloads.digest(catalogue().data[self.address])]
-        return self.address if self.kind == "generated" else sorted(map(file_digest, self.files(downloads)))
+        if self.kind == "generated":
+            return self.address
+        files = self.files(downloads)
+        splits = splits_named_by(list(map(str, files)))
+        return sorted(
+            file_digest(file) + (split or "") * all(splits) for file, split in zip(files, splits, strict=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -54,21 +52,6 @@ class Shards(Source):
 
     def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Path]:
         return list(dict.fromkeys(file for shard in self.shards for file in shard.files(downloads, note)))
-
-
-def file_format(path: Location) -> str | None:
-    return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-
-
-def shards_among(container: str, paths: Iterable[str], note: Callable[[str], None]) -> list[str]:
-    """Those of a folder's or an archive's files that hold data, in order. `note` is told of any other."""
-    paths = sorted(path for path in paths if not _CLUTTER.search(path))
-    shards = [path for path in paths if file_format(Path(path)) and not _ASIDE.search(path)]
-    if not shards:
-        raise _unsupported(container)
-    if others := sorted(set(paths) - set(shards)):
-        note(f"{container}: not reading {counted(len(others), 'entry', 'entries')}, such as {others[0]}.")
-    return shards
 
 
 def data_files(*paths: str | Location, note: Callable[[str], None] = say) -> list[Path]:
@@ -88,18 +71,14 @@ def _listed(path: Location, note: Callable[[str], None]) -> list[Location]:
         inside = tuple(f"{folder}/" for folder in ours if str(folder).startswith(f"{path}/"))
         names = (str(file).removeprefix(f"{path}/") for file in files if not str(file).startswith(inside))
         return [path / name for name in shards_among(str(path), names, note)]
-    if not file_format(path):
-        raise _unsupported(str(path))
+    if not file_format(path.name):
+        raise unsupported(str(path))
     return [path]
 
 
 def _is_leaf(path: Path) -> bool:
     """A linked folder is not entered, since it may form a cycle."""
     return path.is_symlink() or not path.is_dir()
-
-
-def _unsupported(name: str) -> InputError:
-    return InputError(f"{name}: expected files that end in {', '.join(FORMATS)}, gzipped or not.")
 
 
 def find_source(data: str | Path) -> Source:
@@ -113,9 +92,8 @@ def find_source(data: str | Path) -> Source:
     if not path.exists() and re.fullmatch(r"\w+", data):
         raise InputError(f"{data} is not a file: {unknown('data set', data, names)}")
     _listed(path, note=lambda _: None)
-    extensions = "|".join(map(re.escape, [*FORMATS, ".gz"]))
     # The name becomes a folder's, so it must not be empty or made of dots.
-    name = re.sub(f"({extensions})+$", "", path.name, flags=re.IGNORECASE).lstrip(".") or "data"
+    name = without_extensions(path.name).lstrip(".") or "data"
     return Source(name, "file", str(path))
 
 

@@ -28,6 +28,22 @@ def assign_folds(rows: Rows) -> ndarray:
     return turn[copy_of_N] % FOLDS
 
 
+def _training_folds(corpus: Corpus) -> ndarray:
+    """New reviews leave every earlier pair in its fold, or they would change everyone's statistics."""
+    rows, fitted = corpus.train, corpus.fitted
+    if fitted is None:
+        return assign_folds(rows)
+    position_N = pd.Index(pair_keys(fitted.user, fitted.item)).get_indexer(
+        pd.Index(pair_keys(rows.user, rows.item))
+    )
+    fold_N = assign_folds(fitted)[position_N]
+    fold_N[position_N < 0] = assign_folds(rows.take(position_N < 0))
+    # The copies of a new review stay together, though one of them replaces an earlier pair.
+    numbered_N = rows.review > 0
+    fold_N[numbered_N] = pd.Series(fold_N[numbered_N]).groupby(rows.review[numbered_N]).transform("first")
+    return fold_N
+
+
 class OutOfFoldStatistics:
     """The statistics of any pairs, worked out from the corpus."""
 
@@ -37,7 +53,7 @@ class OutOfFoldStatistics:
         self.corpus, self.rows, self.topics_RK = corpus, corpus.readable_rows(), topics.of_reviews()
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
-        folds = [assign_folds(corpus.train), *(FOLDS + assign_folds(part) for part in held_out)]
+        folds = [_training_folds(corpus), *(FOLDS + assign_folds(part) for part in held_out)]
         self.fold_N = np.concatenate(folds)
         self.pairs = pd.Index(pair_keys(self.rows.user, self.rows.item))
         self.from_all_rows = self._from(slice(None))

@@ -46,6 +46,9 @@ def spread(seeds: pd.Series) -> str:
 
 def _show(task: Task, rows: list[_Row]) -> None:
     keys = [task.valid_key, *task.test_keys[:2]]
+    keys += {
+        task.as_given_key for row in rows if row.evaluation and task.as_given_key in row.evaluation.scores
+    }
 
     def cells(row: _Row) -> list[str]:
         names, evaluation = [row.dataset, row.model, str(row.trials)], row.evaluation
@@ -56,7 +59,12 @@ def _show(task: Task, rows: list[_Row]) -> None:
             "" if mean is None else f"{mean:+.3f}" + ("" if low is None else f" [{low:+.3f}, {high:+.3f}]")
         )
         seeds = [spread(evaluation.over_repeats(task.test_key))] if evaluation.repeats else []
-        return [*names, *(f"{evaluation.scores[key]:.4f}" for key in keys), difference, *seeds]
+        return [
+            *names,
+            *(f"{evaluation.scores[key]:.4f}" if key in evaluation.scores else "" for key in keys),
+            difference,
+            *seeds,
+        ]
 
     headers = ["data set", "model", "trials", *map(task.title, keys), "vs. baseline (95% CI)"]
     if any(row.evaluation and row.evaluation.repeats for row in rows):

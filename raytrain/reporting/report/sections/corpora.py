@@ -33,7 +33,7 @@ def _row(comparison: Comparison, corpus: CorpusSummary) -> dict[str, Cell | str]
     return {
         "Data set": comparison.title,
         **{name.title(): f"{corpus.counts[name]:,}" for name in COUNTS},
-        "Split": metadata.settings.split or ("its column, or random" if source.kind == "file" else "random"),
+        "Split": metadata.settings.split or ("its own, or random" if source.kind == "file" else "random"),
         "Scale": f"{metadata.lowest:g} to {metadata.highest:g}",
         "Mean": f"{metadata.mean:.2f}",
         PUBLISHED: Cell(" / ".join(f"{count:,}" for count in paper.values()), tone="quiet"),

@@ -14,6 +14,7 @@ NOTES = {
     "Difference": "The difference is the test score less the baseline's, with its paired 95% interval.",
     ", other": "Other seeds retrain a study's winner: mean ± standard deviation (number of seeds).",
     "MAE of": "MAE of median scores a model's median prediction; every other error scores its mean.",
+    "as given": "As given, the test rows include the copies of earlier reviews, which flatter a model.",
     "Coverage": "Coverage is the share of the catalogue that is in some test user's list.",
     "Gain": "The gain is mpcn's error less the model's, over the model's, as in the MPCAR paper.",
     "paper*": "* Published figures are from another split and other code: not like for like.",

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from raytrain.data.building.variants import product_families
+
 
 def seeded_hash(columns: pd.DataFrame, seed: int) -> np.ndarray:
     """A number for each row that depends on its values and the seed alone."""
@@ -24,9 +26,20 @@ def latest_of_each_pair(table: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def same_review(table: pd.DataFrame) -> np.ndarray:
-    """For each row, the position of the first row with the same user, time and non-empty text."""
-    first = np.arange(len(table))
-    keys = table[["user", "time", "text"]].assign(position=first)
-    keys = keys[keys.duplicated(["user", "time"], keep=False) & keys.text.notna()]
-    first[keys.position] = keys.groupby(["user", "time", "text"], dropna=False).position.transform("min")
+    """For each row, the position of the first row that is a copy of the same review.
+
+    Copies have the same author and wording. Without words, they have the same user and rating, under
+    variants of one product.
+    """
+    first, wording = np.arange(len(table)), table.text.fillna(table.summary)
+    rows = table.assign(user=table.get("author", table.user), wording=wording, position=first)
+    # Only texts of one author and one length can be equal, so the others need not be hashed.
+    worded = rows[
+        wording.notna() & rows.assign(size=wording.str.len()).duplicated(["user", "size"], keep=False)
+    ]
+    first[worded.position] = worded.groupby(["user", "wording"]).position.transform("min")
+    if len(bare := table.assign(position=first)[wording.isna()]):
+        bare = bare.assign(family=product_families(bare))
+        bare = bare[bare.groupby("family")["item"].transform("nunique") > 1]
+        first[bare.position] = bare.groupby(["user", "rating", "family"]).position.transform("min")
     return first

@@ -1,0 +1,125 @@
+"""Values that stand for "none": a rating that is off the scale, and the one ID of all guests."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from raytrain.data.reading.values import BLANK_USER
+from raytrain.messages import InputError, counted
+from raytrain.settings import ReadOptions
+
+_GUEST_WORDS = ("guest", "anonymous", "anon", "unknown", "none", "null", "a customer", "amazon customer")
+_FEWEST_GUEST_ROWS = 5
+_USUAL_TOPS = (5, 10, 100)
+_MOST_PLACEHOLDERS = 5  # distinct values
+
+
+def screened(
+    name: str, table: pd.DataFrame, reading: ReadOptions, note: Callable[[str], None]
+) -> pd.DataFrame:
+    if reading.scale:
+        table = on_scale(table, reading.scale, note)
+    else:
+        _check_ratings(name, table.rating)
+    table = separate_guests(table, reading.anonymous, note)
+    if "" not in reading.anonymous:
+        _check_users(name, table)
+    return table
+
+
+def on_scale(table: pd.DataFrame, scale: tuple[float, float], note: Callable[[str], None]) -> pd.DataFrame:
+    rated, ends = table.rating.between(*scale), "{:g} to {:g}".format(*scale)
+    if len(table) and not rated.any():
+        raise InputError(
+            f"No rating is on the scale of {ends}. They are: {_shown(table.rating.value_counts())}."
+        )
+    if unrated := (~rated).sum():
+        note(f"{counted(unrated, 'row')} outside the scale of {ends} left out as unrated.")
+    return table[rated]
+
+
+def _check_ratings(name: str, ratings: pd.Series) -> None:
+    """Refuses ratings whose scale is in doubt, since a placeholder taken for a level bends every figure."""
+    counts = ratings.value_counts().sort_index()
+    trusted = _without_low_placeholders(_without_high_placeholders(counts))
+    if len(trusted) < len(counts):
+        doubtful = ", ".join(f"{value:g}" for value in counts.index.difference(trusted.index))
+        raise InputError(
+            f"{name}: the rating {doubtful} may be a placeholder or a typing error. The counts are "
+            f"{_shown(counts)}. Give --scale={_ends(trusted)} to leave such rows out as unrated, "
+            f"or --scale={_ends(counts)} if they are real ratings."
+        )
+
+
+def _without_high_placeholders(counts: pd.Series) -> pd.Series:
+    """Values such as 99 or 55 lie far above the rest. A 6 typed for a 5 is next to them, but very rare."""
+    values = counts.index.to_numpy()
+    for end in range(max(len(values) - _MOST_PLACEHOLDERS, 2), len(values)):
+        top, gap, span = values[end - 1], values[end] - values[end - 1], values[end - 1] - values[0]
+        rare = top in _USUAL_TOPS and counts.iloc[end:].sum() < 0.02 * counts.iloc[end - 1]
+        skips_levels = top in _USUAL_TOPS and end >= 4 and gap >= 2 * span / (end - 1)
+        far = values[end] > _USUAL_TOPS[0] and gap > span * (1 if end > 2 else 10)
+        if far or rare or skips_levels:
+            return counts.iloc[:end]
+    return counts
+
+
+def _without_low_placeholders(counts: pd.Series) -> pd.Series:
+    """A negative value under positive ones, or a spike of 0 under whole or half stars that start at 1."""
+    negative, positive = (counts.index < 0).sum(), counts[counts.index > 0]
+    if 0 < negative <= 2 and len(positive) >= negative + 2:
+        counts = counts[counts.index >= 0]
+    if len(positive) < 3 or counts.index[0] != 0:
+        return counts
+    stars = positive.index[-1] in _USUAL_TOPS[:2] and not (2 * positive.index % 1).any()
+    # Five stars seldom start at 0, so there fewer zeros are enough to raise the doubt.
+    usual = positive.get(1, 0) / (2 if positive.index[-1] == _USUAL_TOPS[0] else 1)
+    spike = counts.iloc[0] > (usual if stars else max(len(positive) * positive.median(), positive.max()))
+    return positive if spike else counts
+
+
+def _ends(counts: pd.Series) -> str:
+    return f"{counts.index.min():.15g}:{counts.index.max():.15g}"
+
+
+def _shown(counts: pd.Series) -> str:
+    pairs = [f"{value:g}: {rows:,}" for value, rows in counts.sort_index().items()]
+    return ", ".join(pairs if len(pairs) <= 14 else [*pairs[:7], "...", *pairs[-7:]])
+
+
+def _check_users(name: str, table: pd.DataFrame) -> None:
+    """Refuses an ID that seems to stand for many people."""
+    rows = table.user.value_counts()
+    active = rows[rows >= _FEWEST_GUEST_ROWS]
+    suspects = active.index[active.index.str.lower().isin(_GUEST_WORDS)].tolist()
+    if len(active) and len(rows) > 1 and rows.iloc[0] > 3 * rows.iloc[1]:
+        # 0 is also the first of numbered users, so it must stand out. Any ID may, by rating items again.
+        own = table[table.user == rows.index[0]].drop_duplicates()
+        if rows.index[0] in ("0", "-1", "0.0") or own["item"].duplicated().sum() >= max(
+            _FEWEST_GUEST_ROWS, len(own) / 4
+        ):
+            suspects.append(rows.index[0])
+    if suspects:
+        raise InputError(
+            f"{name}: the user {suspects[0]!r} has {rows[suspects[0]]:,} of the {len(table):,} rows, "
+            f"and may stand for all guests. Give --anonymous={shlex.quote(suspects[0])} to make each of "
+            "those rows its own user, or name a better column with --column user=NAME. "
+            "If it is one person, give --anonymous="
+        )
+
+
+def separate_guests(table: pd.DataFrame, ids: Sequence[str], note: Callable[[str], None]) -> pd.DataFrame:
+    """Each guest's row gets an ID from its content, in any order of rows. `author` keeps the old one."""
+    guests = table.user.isin([name or BLANK_USER for name in ids]).to_numpy()
+    if not guests.any():
+        return table
+    note(f"{counted(guests.sum(), 'row')} of anonymous users, each counted as a user of its own.")
+    hashes = pd.util.hash_pandas_object(table[guests].drop(columns="split", errors="ignore"), index=False)
+    suffixes = [
+        f"#{value:016x}-{copy}" for value, copy in zip(hashes, hashes.groupby(hashes).cumcount(), strict=True)
+    ]
+    users = table.user.copy()
+    users[guests] = users[guests] + np.array(suffixes)
+    return table.assign(user=users, author=table.user)
