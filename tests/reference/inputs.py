@@ -41,7 +41,7 @@ def inputs(corpus, rows, settings):
         return text.tokens[text.token_offsets[review] : text.token_offsets[review + 1]].tolist()
 
     document_words = getattr(settings, "document_words", 1)
-    written = {review: id_rows(user, item) for user, item, review, _ in zip(*corpus.train, strict=True)} | {
+    written = {review: id_rows(user, item) for user, item, review, *_ in zip(*corpus.train, strict=True)} | {
         0: (0, 0)
     }
     reviews, documents, parties = [], [], []
