@@ -79,6 +79,7 @@ class Metadata(BaseModel):
     mean: float
     spread: float
     notes: list[str]  # how many rows each rule touched
+    own_split: bool | None = None  # whether the data gave the split; unknown before format 3
     # As the user gave them, for reading new reviews.
     scale_is_given: bool = False
     anonymous: tuple[str, ...] = ()

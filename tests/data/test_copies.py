@@ -26,6 +26,12 @@ def under_variants(frame, delay=0):
 COPIED = {
     "at other times": under_variants(noise(), delay=60),
     "in the summary": under_variants(noise(), delay=60).rename(columns={"text": "summary"}),
+    "in other letter case": under_variants(noise()).assign(
+        text=lambda rows: rows.text.where(rows["item"].str.endswith("0"), rows.text.str.upper() + " !")
+    ),
+    "with text under one": under_variants(noise()).assign(
+        text=lambda rows: rows.text.where(rows["item"].str.endswith("1"))
+    ),
     "without text": under_variants(noise()).drop(columns="text"),
     "without text or time": under_variants(noise()).drop(columns=["text", "time"]),
 }
@@ -38,6 +44,17 @@ def test_copies_do_not_let_a_model_predict_noise(name, tmp_path, capsys):
     assert model.metrics["test_mse"] > 1.6
     assert min(epoch["train_mse"] for epoch in model.metrics["epochs"]) > 1.6
     assert f"{len(COPIED[name]):,} rows share their review" in capsys.readouterr().err
+
+
+def test_a_copy_without_words_does_not_cost_its_review_the_text():
+    corpus = corpus_of(COPIED["with text under one"])
+    assert all(text.startswith("review") for text in corpus.raw_text.to_pylist()[1:])
+
+
+@pytest.mark.parametrize("text", ["-", "N/A"])
+def test_a_stock_text_under_different_summaries_is_no_copy(text):
+    frame = latest_of_each_pair(noise().rename(columns={"text": "summary"}).assign(text=text), 0)
+    assert (same_review(frame) == np.arange(len(frame))).all()
 
 
 def test_ordinary_purchases_on_one_day_are_not_copies():

@@ -80,6 +80,7 @@ SAME = {
     "iso dates.csv": csv(CLEAN.assign(time=DATES.strftime("%Y-%m-%dT%H:%M:%SZ"))),
     "day first.csv": csv(CLEAN.assign(time=DATES.strftime("%d/%m/%Y"))),
     "month first.csv": csv(CLEAN.assign(time=DATES.strftime("%m/%d/%Y"))),
+    "digits.csv": csv(CLEAN.assign(time=DATES.strftime("%Y%m%d"))),
     "month names.csv": csv(CLEAN.assign(time=DATES.strftime("%B %d, %Y"))),
     "entities.csv": csv(
         CLEAN.assign(text=CLEAN.text.str.replace("è", "&egrave;").str.replace("\n", "<br />"))
@@ -116,6 +117,13 @@ SAME = {
 }
 REFUSED = {
     "title alone.csv": ("user,item,rating,title,opinion\na,b,5,Fine,I like it very much\n", "text=opinion"),
+    "chinese.csv": ("user,item,rating,title,正文\na,b,5,好,这个东西很好用\n", "text=正文"),
+    "renamed.zip": (
+        zipped(jan=csv(), feb=csv(CLEAN.rename(columns={"rating": "mark"}))),
+        "feb.csv: no rating",
+    ),
+    "unlabelled.zip": (zipped(train=csv(), test="id,pair\n1,2\n"), "test.csv: no user.*move it out"),
+    "index or user.csv": ("1,7,5,0\n2,7,4,1\n3,8,1,0\n", "may be the user or only number the rows"),
     "one column.csv": ("user~item~rating\na~b~5\n", "only one column.*Separate them"),
     "all bad.csv": ("user,item,rating\na,b,good\nc,d,bad\n", r"all 2 rows are bad\). Name the right column"),
     "shard without ratings.zip": (zipped(p1=csv(), p2=csv(CLEAN.drop(columns="rating"))), "no rating column"),
@@ -213,6 +221,7 @@ def test_a_csv_that_could_be_misread_is_not(content, columns, row, tmp_path):
         "userId,movieId,rating\n7,x,5\n8,y,2\n9,y,1\n",
         "0,1,2\n7,x,5\n8,y,2\n9,y,1\n",
         ",0,1,2\n0,7,x,5\n1,8,y,2\n2,9,y,1\n",
+        "Unnamed: 0,0,1,2\n0,7,x,5\n1,8,y,2\n2,9,y,1\n",
         "0,7,x,5\n1,8,y,2\n2,9,y,1\n",
     ],
 )
@@ -236,7 +245,8 @@ def snap_blocks(table):
 
 
 @pytest.mark.parametrize(
-    "write", [snap_blocks, *(partial(pd.DataFrame.to_json, orient=o) for o in ("columns", "index", "split"))]
+    "write",
+    [snap_blocks, *(partial(pd.DataFrame.to_json, orient=o) for o in ("columns", "index", "split", "table"))],
 )
 def test_the_advice_for_a_form_that_is_not_read_converts_it(write, tmp_path):
     table = CLEAN[["user", "item", "rating"]]

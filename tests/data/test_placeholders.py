@@ -68,6 +68,14 @@ def test_one_id_for_all_guests_is_named_and_each_of_its_rows_can_be_a_user(guest
     assert (code, out.splitlines()[-1].split()[1:4]) == (0, ["245", "25", "380"])
 
 
+def test_guests_are_noticed_beside_an_active_user(prepare):
+    assert "--anonymous=0" in prepare(STARS, guests=["0"] * 60 + ["keen"] * 25)[2]
+
+
+def test_a_few_zeros_far_below_a_fine_scale_are_doubted(prepare):
+    assert "--scale=80:99" in prepare(dict.fromkeys(range(80, 100), 20) | {0: 3})[2]
+
+
 def test_new_reviews_are_held_to_the_models_scale(prepare, tmp_path):
     prepare(STARS)
     new = pd.DataFrame({"user": ["a", "b"], "item": "1", "rating": [99, 5]})

@@ -27,10 +27,10 @@ def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
 
 
 def test_how_a_file_was_read_is_said_from_the_cache_too(tmp_path, capsys):
-    reviews(seed=6).rename(columns={"text": "comment"}).to_csv(tmp_path / "r.csv", index=False)
+    reviews(seed=6).rename(columns={"text": "remark"}).to_csv(tmp_path / "r.csv", index=False)
     for _ in range(2):
         prepare(tmp_path / "r.csv")
-        assert "Unused: comment." in capsys.readouterr().err
+        assert "Unused: remark." in capsys.readouterr().err
 
 
 def test_generated_reviews_are_seeded_and_labelled():

@@ -60,6 +60,7 @@ def build_corpus(
         mean=ratings.mean(),
         spread=ratings.std() or 1.0,
         notes=notes,
+        own_split="split" in table,
         scale_is_given=reading.scale is not None,
         anonymous=reading.anonymous,
     )
@@ -110,7 +111,8 @@ def number_reviews(
     Copies without words get a number too, by which they are hidden together.
     """
     copied = np.bincount(first_copy, readable)[first_copy] > 1
-    numbered = np.flatnonzero(readable & (copied | (table.text.notna() | table.summary.notna()).to_numpy()))
+    worded = (table.text.notna() | table.summary.notna()).to_numpy()
+    numbered = np.append(np.flatnonzero(readable & worded), np.flatnonzero(readable & copied & ~worded))
     _, originals, number = np.unique(first_copy[numbered], return_index=True, return_inverse=True)
     review = np.zeros(len(table), np.int32)
     review[numbered] = number + 1

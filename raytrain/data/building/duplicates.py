@@ -2,8 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from raytrain.data.building.variants import product_families
+
+SHORT_TEXT = 20  # characters
 
 
 def seeded_hash(columns: pd.DataFrame, seed: int) -> np.ndarray:
@@ -26,20 +32,39 @@ def latest_of_each_pair(table: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def same_review(table: pd.DataFrame) -> np.ndarray:
-    """For each row, the position of the first row that is a copy of the same review.
+    """For each row, the position of the first row that is a copy of the same review."""
+    if table.empty:
+        return np.arange(0)
+    short = table.text.str.len() < SHORT_TEXT  # a stock text such as "N/A" says too little alone
+    wording = table.text.fillna(table.summary).mask(short, table.summary.fillna("") + table.text)
+    rows = table[["user", "item", "rating"]].assign(
+        author=table.get("author", table.user), wording=wording, position=np.arange(len(table))
+    )
+    links = pd.concat([_same_wording(rows), *_under_variants(rows.assign(family=product_families(table)))])
+    graph = sparse.coo_array((np.ones(len(links)), (links.index, links)), (len(table),) * 2)
+    return rows.position.groupby(connected_components(graph, directed=False)[1]).transform("min").to_numpy()
 
-    Copies have the same author and wording. Without words, they have the same user and rating, under
-    variants of one product.
-    """
-    first, wording = np.arange(len(table)), table.text.fillna(table.summary)
-    rows = table.assign(user=table.get("author", table.user), wording=wording, position=first)
+
+def _same_wording(rows: pd.DataFrame) -> pd.Series:
+    """Links each row to the first with its author and wording."""
     # Only texts of one author and one length can be equal, so the others need not be hashed.
-    worded = rows[
-        wording.notna() & rows.assign(size=wording.str.len()).duplicated(["user", "size"], keep=False)
+    alike = rows.assign(size=rows.wording.str.len()).duplicated(["author", "size"], keep=False)
+    rows = rows[alike & rows.wording.str.contains(r"[^-.?! ]")]
+    return rows.groupby(["author", "wording"]).position.transform("min")
+
+
+def _under_variants(rows: pd.DataFrame) -> list[pd.Series]:
+    """Links a user's rows under one product's variants, if they have the same letters or one has none."""
+    rows = rows[rows.groupby("family")["item"].transform("nunique") > 1]
+    rows = rows.assign(letters=_letters(rows.wording.fillna("")))
+    same_rating = rows.sort_values("letters", ascending=False).groupby(["user", "family", "rating"]).position
+    return [
+        rows.groupby(["user", "family", "rating", "letters"]).position.transform("min"),
+        same_rating.transform("first")[rows.letters == ""],
     ]
-    first[worded.position] = worded.groupby(["user", "wording"]).position.transform("min")
-    if len(bare := table.assign(position=first)[wording.isna()]):
-        bare = bare.assign(family=product_families(bare))
-        bare = bare[bare.groupby("family")["item"].transform("nunique") > 1]
-        first[bare.position] = bare.groupby(["user", "rating", "family"]).position.transform("min")
-    return first
+
+
+def _letters(texts: pd.Series) -> pd.Series:
+    """In lower case, and without spaces or punctuation."""
+    letters = pc.replace_substring_regex(pc.utf8_lower(pa.array(texts)), r"[\pP\pZ\pC]+", "")
+    return letters.to_pandas().set_axis(texts.index)

@@ -1,4 +1,4 @@
-"""Variants of one product, found without text: items that share nearly all their rows.
+"""Variants of one product, found from ratings alone: items that share nearly all their rows.
 
 Shapes: N rows, I items, K distinct keys of a row, P pairs of items.
 """

@@ -13,18 +13,23 @@ NAMES = {
         "item": "item itemid parentasin asin businessid productid movieid bookid isbn recipeid appid "
         "producthandle commentpostid",
         "rating": "rating overall stars score starrating bookrating isrecommended quality",
-        "text": "text reviewtext review reviewbody body commentcontent",
+        "text": "text reviewtext review reviewbody body commentcontent content comment",
         "summary": "summary title reviewheadline reviewsummary reviewtitle",
         "time": "time unixreviewtime timestamp date reviewdate reviewtime dateadded createdat commentdate",
         "split": "split",
     }.items()
 }
 HEADERLESS = ("user", "item", "rating", "time")
+_INDEX_NAMES = ("", "Unnamed: 0", "index")  # what pandas calls its row numbers
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?")
 
 
 class MissingColumnError(InputError):
     pass
+
+
+class OneMissingColumnError(MissingColumnError):
+    """The file has all the other columns that are needed, so it may well be meant to be read."""
 
 
 def recognised(names: Sequence[str]) -> int:
@@ -52,9 +57,9 @@ def find_header(
     for number, row in full:
         if known.intersection(map(_plain, filter(None, row))):
             return row, True, number + 1
-        if is_numbered(row) or (row[0] == "" and is_numbered(row[1:])):
-            return positions(len(row), index=row[0] == ""), False, number + 1
-        index = not by_position and _has_index([row for _, row in full], required)
+        if is_numbered(row) or (row[0] in _INDEX_NAMES and is_numbered(row[1:])):
+            return positions(len(row), index=row[0] in _INDEX_NAMES), False, number + 1
+        index = not by_position and given.get("user") != "1" and _has_index([r for _, r in full], required)
         rating = int(given["rating"]) - 1 if given.get("rating", "").isdecimal() else 2 + index
         rated = _NUMBER.fullmatch("".join(row[rating : rating + 1]))
         if rated or ((by_position or index) and "rating" not in required):
@@ -75,9 +80,14 @@ def _has_index(rows: list[list[str]], required: Sequence[str]) -> bool:
     first = [row[0] for row in rows]
     if len(rows) < 3 or len(set(first)) < len(rows) or not all(map(str.isdecimal, first)):
         return False
-    counts_up = first[0] in ("0", "1") and first == [str(int(first[0]) + n) for n in range(len(rows))]
+    counts_up = first == [str(int(first[0]) + n) for n in range(len(rows))]
+    if counts_up and like_ratings(2) and like_ratings(3):
+        raise ValueError(
+            "it has no header, and its first column may be the user or only number the rows. "
+            "Give --column user=1, or --column user=2 --column item=3 --column rating=4"
+        )
     if like_ratings(3):
-        return counts_up or not like_ratings(2)
+        return not like_ratings(2)
     return "rating" not in required and counts_up and len(rows[0]) == 3 and not like_ratings(2)
 
 
@@ -89,16 +99,17 @@ def assign_roles(
     guessed = _guessed(names) if has_header else dict(zip(HEADERLESS, filter(None, names), strict=False))
     unclaimed = {role: name for role, name in guessed.items() if name not in chosen.values()}
     roles = {role: name for role, name in (unclaimed | chosen).items() if name}
-    for role in (role for role in required if role not in roles):
-        if len(names) == 1:
+    if missing := [role for role in required if role not in roles]:
+        if len(names) == 1 < len(required):
             raise MissingColumnError(
                 f"{file} has only one column, {names[0][:60]!r}, and needs {', '.join(required)}. "
-                "Separate them with commas, semicolons, tabs, bars, spaces or ::"
+                "Separate them with commas, semicolons, tabs, bars, spaces or ::, "
+                "or in JSON give each row as an object of its own."
             )
         among = ", ".join(names) if has_header else f"its {len(names)} unnamed columns"
-        raise MissingColumnError(
-            f"{file}: no {role} column among {among}. "
-            f"Name it with --column {role}=NAME, or by its position from 1."
+        raise (OneMissingColumnError if has_header and len(missing) == 1 else MissingColumnError)(
+            f"{file}: no {missing[0]} column among {among}. "
+            f"Name it with --column {missing[0]}=NAME, or by its position from 1."
         )
     return roles
 

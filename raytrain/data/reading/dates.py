@@ -30,7 +30,8 @@ def seconds_of(name: str, cells: pd.Series) -> pd.Series:
     rivals = [other for other in guessed if other.count() == best.count() and not other.equals(best)]
     if rivals and not any(best is dates for dates in fixed):
         raise InputError(
-            f"{name}: is the day or the month first in {sample.iloc[0]!r}? Write dates as 2014-02-28."
+            f"{name}: is the day or the month first in {sample.iloc[0]!r}? "
+            "Write dates as 2014-02-28, or leave them out with --column time="
         )
     return (best - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
 

@@ -14,13 +14,15 @@ _FROM_BLOCKS = (
     'for block in open(sys.argv[1], errors="replace").read().split("\\n\\n") if block.strip()]'
 )
 _FROM_PANDAS = (
-    'import pandas, sys; print(pandas.read_json(sys.argv[1], orient="{}", dtype=False, convert_dates=False)'
+    'import pandas, sys; print(pandas.read_json(sys.argv[1], orient="{}", dtype=False)'
     '.to_json(orient="records", lines=True))'
 )
+_FROM_TABLE = 'import json, sys; [print(json.dumps(row)) for row in json.load(open(sys.argv[1]))["data"]]'
 # How a file begins, what that is, and the program that makes JSON lines of it.
 _FORMS = [
     (r"(\w+/\w+: .*\n){3}", "blocks of `key: value` lines, as in SNAP's older files", _FROM_BLOCKS),
     (r'\{\s*"columns"\s*:\s*\[', "pandas' JSON with orient='split'", _FROM_PANDAS.format("split")),
+    (r'\{\s*"schema"\s*:\s*\{', "pandas' JSON with orient='table'", _FROM_TABLE),
     (r'\{\s*"\d+"\s*:\s*\{', "pandas' JSON with an object for each row", _FROM_PANDAS.format("index")),
     (
         r'\{\s*"[^"]+"\s*:\s*\{\s*"\d+"\s*:',

@@ -10,8 +10,9 @@ from raytrain.data.reading.values import BLANK_USER
 from raytrain.messages import InputError, counted
 from raytrain.settings import ReadOptions
 
-_GUEST_WORDS = ("guest", "anonymous", "anon", "unknown", "none", "null", "a customer", "amazon customer")
+_GUEST_WORDS = r"guest|anon(ymous)?|unknown|none|null|n/a|nan|\[deleted\]|(a|amazon) customer"
 _FEWEST_GUEST_ROWS = 5
+_MOST_ACTIVE = 3  # users, who are checked
 _USUAL_TOPS = (5, 10, 100)
 _MOST_PLACEHOLDERS = 5  # distinct values
 
@@ -60,14 +61,14 @@ def _without_high_placeholders(counts: pd.Series) -> pd.Series:
         top, gap, span = values[end - 1], values[end] - values[end - 1], values[end - 1] - values[0]
         rare = top in _USUAL_TOPS and counts.iloc[end:].sum() < 0.02 * counts.iloc[end - 1]
         skips_levels = top in _USUAL_TOPS and end >= 4 and gap >= 2 * span / (end - 1)
-        far = values[end] > _USUAL_TOPS[0] and gap > span * (1 if end > 2 else 10)
+        far = values[end] > _USUAL_TOPS[0] and gap > span * (1 if end > 2 else 5)
         if far or rare or skips_levels:
             return counts.iloc[:end]
     return counts
 
 
 def _without_low_placeholders(counts: pd.Series) -> pd.Series:
-    """A negative value under positive ones, or a spike of 0 under whole or half stars that start at 1."""
+    """A negative value under positive ones, a spike of 0 under stars, or a 0 far below the rest."""
     negative, positive = (counts.index < 0).sum(), counts[counts.index > 0]
     if 0 < negative <= 2 and len(positive) >= negative + 2:
         counts = counts[counts.index >= 0]
@@ -77,7 +78,8 @@ def _without_low_placeholders(counts: pd.Series) -> pd.Series:
     # Five stars seldom start at 0, so there fewer zeros are enough to raise the doubt.
     usual = positive.get(1, 0) / (2 if positive.index[-1] == _USUAL_TOPS[0] else 1)
     spike = counts.iloc[0] > (usual if stars else max(len(positive) * positive.median(), positive.max()))
-    return positive if spike else counts
+    apart = len(positive) > 5 and positive.index[0] > (positive.index[-1] - positive.index[0]) / 2
+    return positive if spike or apart else counts
 
 
 def _ends(counts: pd.Series) -> str:
@@ -93,14 +95,12 @@ def _check_users(name: str, table: pd.DataFrame) -> None:
     """Refuses an ID that seems to stand for many people."""
     rows = table.user.value_counts()
     active = rows[rows >= _FEWEST_GUEST_ROWS]
-    suspects = active.index[active.index.str.lower().isin(_GUEST_WORDS)].tolist()
-    if len(active) and len(rows) > 1 and rows.iloc[0] > 3 * rows.iloc[1]:
+    suspects = active.index[active.index.str.fullmatch(_GUEST_WORDS, case=False)].tolist()
+    for user in active.index[:_MOST_ACTIVE] if len(rows) > 1 else ():
         # 0 is also the first of numbered users, so it must stand out. Any ID may, by rating items again.
-        own = table[table.user == rows.index[0]].drop_duplicates()
-        if rows.index[0] in ("0", "-1", "0.0") or own["item"].duplicated().sum() >= max(
-            _FEWEST_GUEST_ROWS, len(own) / 4
-        ):
-            suspects.append(rows.index[0])
+        stands_out = user in ("0", "-1", "0.0") and rows[user] > 3 * rows.iloc[1]
+        if stands_out or _alone_rates_items_again(table, table.user == user):
+            suspects.append(user)
     if suspects:
         raise InputError(
             f"{name}: the user {suspects[0]!r} has {rows[suspects[0]]:,} of the {len(table):,} rows, "
@@ -108,6 +108,13 @@ def _check_users(name: str, table: pd.DataFrame) -> None:
             "those rows its own user, or name a better column with --column user=NAME. "
             "If it is one person, give --anonymous="
         )
+
+
+def _alone_rates_items_again(table: pd.DataFrame, own: pd.Series) -> bool:
+    repeats = table[own].drop_duplicates()["item"].duplicated()
+    if repeats.sum() < max(_FEWEST_GUEST_ROWS, len(repeats) / 4):
+        return False
+    return repeats.mean() > 2 * table[~own].drop_duplicates().duplicated(["user", "item"]).mean()
 
 
 def separate_guests(table: pd.DataFrame, ids: Sequence[str], note: Callable[[str], None]) -> pd.DataFrame:

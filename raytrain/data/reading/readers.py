@@ -6,19 +6,28 @@ from pathlib import Path
 
 import pandas as pd
 
-from raytrain.data.reading.columns import NAMES, MissingColumnError, assign_roles, is_numbered, positions
+from raytrain.data.reading.columns import (
+    NAMES,
+    MissingColumnError,
+    OneMissingColumnError,
+    assign_roles,
+    is_numbered,
+    positions,
+)
 from raytrain.data.reading.formats import decoded, members, naming_faults
 from raytrain.data.reading.tables import TableReader
 from raytrain.data.reading.values import WHOLE_FLOAT, parsed, trimmed
-from raytrain.data.sources.shards import given_splits
+from raytrain.data.sources.shards import given_splits, splits_named_by
 from raytrain.messages import InputError, counted, say
 from raytrain.settings import ReadOptions
 from raytrain.storage import temporary_folder
 
 REVIEWS = ("user", "item", "rating")
 # Beside the second kind, the first needs a header to be read: users.dat would pass for ratings.
-_SIDE_TABLE = re.compile(r"[\W_](users|items|movies|books|tags|links)\.[\w.]+$", re.IGNORECASE)
-_MAIN_TABLE = re.compile(r"[\W_](ratings|reviews|interactions)\.[\w.]+$", re.IGNORECASE)
+_SIDE_TABLE = re.compile(
+    r"[\W_](users|items|movies|books|products|tags|links|trust|notes)\.[\w.]+$", re.IGNORECASE
+)
+_MAIN_TABLE = re.compile(r"[\W_](rating|review|interaction)s?\.[\w.]+$", re.IGNORECASE)
 
 
 class _EmptyError(MissingColumnError):
@@ -58,15 +67,19 @@ def _decoded(name: str, file: Path, reading: ReadOptions, folder: Path, note: Ca
 
 
 def _leave_out(left: dict[str, InputError], read: Mapping[str, object], note: Callable[[str], None]) -> None:
-    """Empty parts and side tables are named and left. A shard that is named like the others is neither."""
-    patterns = {re.sub(r"\d+", "", name) for name in read}
-    for name, error in sorted(
-        left.items(), key=lambda item: isinstance(item[1], _EmptyError) or not _MAIN_TABLE.search(item[0])
-    ):
-        if not read or (re.sub(r"\d+", "", name) in patterns and not isinstance(error, _EmptyError)):
-            raise error
-    if tables := [Path(name).name for name, error in left.items() if not isinstance(error, _EmptyError)]:
-        note(f"Not reading {', '.join(tables[:20])}: no user, item and rating columns.")
+    """Empty parts and side tables are named and left. A file that may be a shard or a split is neither."""
+    tables = {name: error for name, error in left.items() if not isinstance(error, _EmptyError)}
+    if not read and left:
+        raise left[next(filter(_MAIN_TABLE.search, tables), next(iter(tables or left)))]
+    patterns, beside_main = {re.sub(r"\d+", "", name) for name in read}, any(map(_MAIN_TABLE.search, read))
+    splits = dict(zip(names := [*read, *tables], splits_named_by(names), strict=True))
+    for name, error in tables.items():
+        nearly = isinstance(error, OneMissingColumnError) and not beside_main and not _SIDE_TABLE.search(name)
+        if nearly or splits[name] or re.sub(r"\d+", "", name) in patterns:
+            raise InputError(f"{error} If it holds no reviews, move it out.")
+    if tables:
+        shown = ", ".join(Path(name).name for name in list(tables)[:20])
+        note(f"Not reading {shown}: a user, item or rating column is missing.")
     if empty := len(left) - len(tables):
         note(f"Not reading {counted(empty, 'empty file')}.")
 

@@ -19,7 +19,7 @@ from raytrain.messages import InputError
 from raytrain.settings import ReadOptions
 
 CHUNK_ROWS = 250_000
-_SAMPLE_ROWS, _FEWEST_WORDS = 200, 5  # on average, for a column to be taken for prose
+_SAMPLE_ROWS, _FEWEST_WORDS = 200, 4  # on average, for a column to be taken for prose
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,8 @@ def _check_no_review_is_left(
     name: str, table: duckdb.DuckDBPyRelation, names: Sequence[str], roles: dict[str, str]
 ) -> None:
     """A title is never read alone while a column that is left holds longer prose."""
-    counts = (f"avg(len(string_split(cast(#{n + 1} as varchar), ' ')))" for n in range(len(names)))
+    word = r"\p{Han}|\p{Hiragana}|\p{Katakana}|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"
+    counts = (f"avg(len(regexp_extract_all(cast(#{n + 1} as varchar), '{word}')))" for n in range(len(names)))
     means = table.limit(_SAMPLE_ROWS).aggregate(", ".join(counts)).fetchall()[0]
     words = {column: mean or 0 for column, mean in zip(names, means, strict=True)}
     longest = max(words, key=lambda column: words[column])

@@ -83,7 +83,7 @@ def _numbers(cells: pd.Series, spelled: Callable[[pd.Series], pd.Series] = lambd
 def _times(name: str, cells: pd.Series) -> pd.Series:
     """In seconds."""
     numbers = _numbers(cells)
-    if 2 * numbers.count() >= cells.count():
+    if 2 * numbers.count() >= cells.count() and not numbers.dropna().between(19e6, 21e6).all():  # 20140228
         for _ in range(3):  # from nanoseconds, microseconds or milliseconds
             numbers = numbers.where(numbers < 1e11, numbers / 1000)
         return numbers

@@ -17,9 +17,9 @@ FORMATS = {
     ".zip": "zip",
 }
 SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
-    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["train", "training", "trainset"], "train"),
+    **dict.fromkeys(["valid", "validation", "val", "dev", "eval", "validset", "devset"], "valid"),
+    **dict.fromkeys(["test", "testing", "testset", "holdout"], "test"),
 }
 # What programs and people leave beside data. The second kind might be data, so it is reported.
 _CLUTTER = re.compile(
@@ -79,6 +79,7 @@ def given_splits(paths: Sequence[str]) -> list[str] | None:
         raise InputError(
             f"{held_out[0]} seems to be held out, but {other}. "
             "Put train, valid or test in every file's name, "
+            "move out any that holds no reviews, "
             "or give --column split= to join them and split them again."
         )
     return None

@@ -29,11 +29,13 @@ def corpora(comparisons: list[Comparison]) -> Section:
 
 def _row(comparison: Comparison, corpus: CorpusSummary) -> dict[str, Cell | str]:
     metadata, source = corpus.metadata, comparison.baseline.study.source
+    unknown = "its own, or random" if source.kind == "file" else "random"
     paper = published_counts(source)
     return {
         "Data set": comparison.title,
         **{name.title(): f"{corpus.counts[name]:,}" for name in COUNTS},
-        "Split": metadata.settings.split or ("its own, or random" if source.kind == "file" else "random"),
+        "Split": metadata.settings.split
+        or {True: "its own", False: "random", None: unknown}[metadata.own_split],
         "Scale": f"{metadata.lowest:g} to {metadata.highest:g}",
         "Mean": f"{metadata.mean:.2f}",
         PUBLISHED: Cell(" / ".join(f"{count:,}" for count in paper.values()), tone="quiet"),
