@@ -25,9 +25,8 @@ def test_a_user_with_100_000_reviews_and_a_review_of_a_megabyte_fit_under_a_cap(
     rows.loc[0, "text"] = "long " * 200_000
     rows.loc[1, "text"] = "x" * 2**20
     many = pd.RangeIndex(100_000)
-    heavy = pd.DataFrame(
-        {"user": "heavy", "item": many.astype(str), "rating": many % 5 + 1, "text": "fine", "time": many}
-    )
+    heavy = pd.DataFrame({"user": "heavy", "item": many.astype(str), "rating": many % 5 + 1, "time": many})
+    heavy["text"] = "fine " + heavy["item"]  # the same wording would be one review
     pd.concat([rows, heavy]).to_csv(tmp_path / "r.csv", index=False)
     done = python(
         "-c",
