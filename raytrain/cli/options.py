@@ -85,8 +85,19 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:
     return dict(text.split("=", 1) for text in texts or [])
 
 
-def reading(encoding: str | None, columns: list[str] | None, skip_bad_rows: bool = False) -> dict[str, Any]:
-    return {"encoding": encoding, "columns": assignments("--column", columns), "skip_bad_rows": skip_bad_rows}
+def reading(
+    encoding: str | None,
+    columns: list[str] | None,
+    skip_bad_rows: bool = False,
+    scale: str | None = None,
+    anonymous: list[str] | None = None,
+) -> dict[str, Any]:
+    flags = {
+        "encoding": encoding,
+        "columns": assignments("--column", columns),
+        "skip_bad_rows": skip_bad_rows,
+    }
+    return flags | {"scale": scale, "anonymous": anonymous or ()}
 
 
 def settings(texts: list[str] | None, **flags: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def prepare(
     from raytrain.runs.config import resolve
     from raytrain.settings import CorpusSettings
 
-    reading = options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
+    reading = options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     config = resolve(None, options.settings(set_, split=split), data=data, **reading)
 
     from raytrain.data.prepare import prepare_all

@@ -48,7 +48,7 @@ def sweep(
         "workers": workers,
         "refit": refit,
     }
-    flags |= options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
+    flags |= options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     checked = sweep_config(config, settings, data=data, models=model, **flags)
 
     from raytrain.api.sweep import run_sweep

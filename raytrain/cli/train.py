@@ -34,7 +34,7 @@ def train(
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
     flags: dict[str, Any] = {"out": out, "workers": workers, "refit": refit}
-    flags |= options.reading(encoding, column, skip_bad_rows) | {"scale": scale, "anonymous": anonymous}
+    flags |= options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     config = resolve(None, settings, data=data, models=model, **flags)
 
     from raytrain.api.train import run_training

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raytrain.data.corpus import Corpus, Rows
-from raytrain.data.reading.values import WHOLE_FLOAT, as_text
+from raytrain.data.reading.values import WHOLE_FLOAT, as_text, as_whole
 from raytrain.messages import InputError
 
 
@@ -16,14 +16,14 @@ class IdIndex:
     def __init__(self, ids: pa.Array) -> None:
         self.exact = _hashed(ids)
         self.floats = np.flatnonzero(pc.match_substring_regex(ids, f"^{WHOLE_FLOAT}$"))
-        plain = _as_whole(ids.take(self.floats).to_pandas()).drop_duplicates()
+        plain = as_whole(ids.take(self.floats).to_pandas()).drop_duplicates()
         self.floats, self.plain = np.append(self.floats[plain.index], 0), _hashed(pa.array(plain))
 
     def numbers(self, ids: pd.Series) -> np.ndarray:
         """Each ID's number, or 0."""
         numbers = self.exact.get_indexer(pd.Index(ids, dtype=object))
         if (unknown := numbers < 0).any():
-            plain = pd.Index(_as_whole(ids[unknown]), dtype=object)
+            plain = pd.Index(as_whole(ids[unknown]), dtype=object)
             found = self.exact.get_indexer(plain)
             numbers[unknown] = np.where(found < 0, self.floats[self.plain.get_indexer(plain)], found)
         return numbers.astype(np.int32)
@@ -46,10 +46,6 @@ class CorpusIndex:
         if not rows.size:
             return rows
         return rows._replace(review=(self.interactions[rows.user, rows.item] - 1).clip(min=0))
-
-
-def _as_whole(ids: pd.Series) -> pd.Series:
-    return ids.str.replace(f"^{WHOLE_FLOAT}$", r"\1", regex=True)
 
 
 def _hashed(ids: pa.Array) -> pd.Index:

@@ -31,8 +31,8 @@ def resumed_plan(folder: Location, config: Config, studies: list[Study]) -> tupl
     for key in ("reading", "asha"):
         if getattr(stored, key) != getattr(config, key):
             raise _OtherSweepError(folder, _change(key, getattr(stored, key), getattr(config, key)))
-    recorded = {study.key: study for study in stored.studies}
-    if dropped := [key for key in recorded if key not in {study.key for study in studies}]:
+    recorded, planned = {study.key: study for study in stored.studies}, {study.key for study in studies}
+    if dropped := [key for key in recorded if key not in planned]:
         raise _OtherSweepError(folder, f"it has the study {dropped[0]}")
     models = {study.model for study in stored.studies}
     if added := [study.key for study in studies if study.key not in recorded and study.model in models]:

@@ -26,7 +26,10 @@ def checked_settings(values: Mapping[str, Any], models: Sequence[str], where: st
     """The values in JSON's types, as a run stores them. YAML reads 1e-3 as text, and a flag is text."""
     owners = {key: _known_owner(key, models, where) for key in values}
     parsed = {key: _parsed(owners[key], key, value) for key, value in values.items()}
-    return {key: cls.among(parsed, where).model_dump(mode="json")[key] for key, cls in owners.items()}
+    checked = {
+        cls: cls.among(parsed, where).model_dump(mode="json") for cls in dict.fromkeys(owners.values())
+    }
+    return {key: checked[cls][key] for key, cls in owners.items()}
 
 
 def _parsed(cls: type[ModelSettings], key: str, value: Any) -> Any:

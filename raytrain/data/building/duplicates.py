@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from raytrain.data.building.variants import product_families
+from raytrain.data.building.variants import linked_groups, product_families
 
 SHORT_TEXT = 20  # characters
 
@@ -41,8 +39,8 @@ def same_review(table: pd.DataFrame) -> np.ndarray:
         author=table.get("author", table.user), wording=wording, position=np.arange(len(table))
     )
     links = pd.concat([_same_wording(rows), *_under_variants(rows.assign(family=product_families(table)))])
-    graph = sparse.coo_array((np.ones(len(links)), (links.index, links)), (len(table),) * 2)
-    return rows.position.groupby(connected_components(graph, directed=False)[1]).transform("min").to_numpy()
+    groups = linked_groups(links.index.to_numpy(), links.to_numpy(), len(table))
+    return rows.position.groupby(groups).transform("min").to_numpy()
 
 
 def _same_wording(rows: pd.DataFrame) -> pd.Series:

@@ -13,7 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-MAX_CELL_LETTERS = 16 * 2**20
+from raytrain.data.reading.formats import MAX_LINE_BYTES
+
 _UNIT_SEPARATOR = "\x1f"  # stands for a separator of two characters, which the csv module does not take
 _DOUBLED: dict[str, Any] = {"strict": True}
 _ESCAPED: dict[str, Any] = {"strict": True, "escapechar": "\\"}  # Spark's, and MySQL's
@@ -39,7 +40,7 @@ class _Record(NamedTuple):
 
 def standardise(file: Path, layout: Layout) -> tuple[Path, list[BadLine]]:
     """The good rows as standard CSV with no header, and the bad ones."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LETTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     best: tuple[Path, list[BadLine]] = file, []
     least_doubt = math.inf
     for number, dialect in enumerate(_dialects(file, layout)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,7 @@ from raytrain.data.reading.columns import (
 )
 from raytrain.data.reading.formats import decoded, members, naming_faults
 from raytrain.data.reading.tables import TableReader
-from raytrain.data.reading.values import WHOLE_FLOAT, parsed, trimmed
+from raytrain.data.reading.values import WHOLE_FLOAT, as_whole, parsed, trimmed
 from raytrain.data.sources.shards import given_splits, splits_named_by
 from raytrain.messages import InputError, counted, say
 from raytrain.settings import ReadOptions
@@ -44,8 +45,8 @@ def read_reviews(
     for file in files:
         with temporary_folder() as folder:
             for name, member, siblings in members(file, folder, note):
-                beside_main = any(map(_MAIN_TABLE.search, [*siblings, *map(str, files)]))
-                side_table = beside_main and _SIDE_TABLE.search(name) is not None
+                neighbours = chain(siblings, map(str, files))
+                side_table = bool(_SIDE_TABLE.search(name)) and any(map(_MAIN_TABLE.search, neighbours))
                 try:
                     chunks = reader.chunks(name, _decoded(name, member, reading, folder, note), side_table)
                     shards[name] = parsed(name, trimmed(pd.concat(chunks)), REVIEWS, reading, note)
@@ -102,7 +103,7 @@ def _joined(shards: dict[str, pd.DataFrame], splits: bool, note: Callable[[str],
     for role in ("user", "item") if len(shards) > 1 else ():
         # A shard that pandas wrote with a gap in this column has 7.0 where the others have 7.
         if len({bool(shard[role].str.fullmatch(WHOLE_FLOAT).all()) for shard in shards.values()}) == 2:
-            table[role] = table[role].str.replace(f"^{WHOLE_FLOAT}$", r"\1", regex=True)
+            table[role] = as_whole(table[role])
     return table
 
 

@@ -27,6 +27,11 @@ def as_text(cells: pd.Series) -> pd.Series:
     return (text.str.removesuffix(".0") if pd.api.types.is_float_dtype(cells) else text).where(text != "")
 
 
+def as_whole(ids: pd.Series) -> pd.Series:
+    """With "7.0" as "7"."""
+    return ids.str.replace(f"^{WHOLE_FLOAT}$", r"\1", regex=True)
+
+
 def trimmed(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({role: as_text(table[role]) for role in table.columns})
 
