@@ -2,8 +2,11 @@
 
 import re
 import sys
+import time
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+QUIET_SECONDS = 5  # between two lines of progress
 
 
 class InputError(Exception):
@@ -12,6 +15,10 @@ class InputError(Exception):
 
 class NoResultError(Exception):
     """Training ran, but gave no model."""
+
+
+class GpuError(NoResultError):
+    """A worker was given a GPU that it cannot use."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
@@ -35,3 +42,15 @@ def say(message: str) -> None:
     # One write, so that lines from several threads stay whole.
     sys.stderr.write(printable(message) + "\n")
     sys.stderr.flush()
+
+
+class Progress:
+    """Says how far a long job has come. A short one says nothing."""
+
+    def __init__(self) -> None:
+        self.said_at = time.monotonic()
+
+    def __call__(self, news: str) -> None:
+        if time.monotonic() - self.said_at >= QUIET_SECONDS:
+            say(f"{news} ...")
+            self.said_at = time.monotonic()

@@ -139,6 +139,7 @@ class TrainingSettings(ModelSettings):
     epochs: Count = 20
     patience: Count = 3  # epochs without a better validation score before training stops
     seed: Seed = 0
+    local_steps: Count = 32  # of each DDP worker between two exchanges; 1 is synchronous
 
     search_space: ClassVar[Space] = {
         "batch_size": [32, 64, 128, 256],

@@ -13,7 +13,10 @@ import pandas as pd
 import torch
 
 from raytrain.data.index import CorpusIndex
+from raytrain.data.prepare import Preparer
+from raytrain.data.sources.resolve import find_source
 from raytrain.models.registry import BUILT_IN, model_class
+from raytrain.settings import CorpusSettings
 from raytrain.testing.candidate import SMALL, corpus_of, reviews, scrambled
 from raytrain.training.distributed import Replica
 from raytrain.training.evaluation import TrainedModel
@@ -48,6 +51,10 @@ def table(*rows, columns=("user", "item", "rating", "text", "time", "split")):
         held_out = [{"user": part, "item": part, "rating": 3, "split": part} for part in ("valid", "test")]
         frame = pd.concat([frame, pd.DataFrame(held_out)], ignore_index=True)
     return frame.astype({"rating": float})
+
+
+def prepared(data, **settings):
+    return Preparer().prepare(find_source(data), CorpusSettings(**settings))
 
 
 def spec_of(model, **settings):

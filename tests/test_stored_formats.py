@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import raytrain
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus_files import load_corpus
 from tests.support import ROOT
 
 STORED = ROOT / "tests/stored"
@@ -32,7 +32,7 @@ def test_a_stored_model_predicts_what_it_did(stored, name):
 
 
 def test_a_stored_corpus_opens_whole():
-    corpus = Corpus.load(STORED / "format-1/corpus")
+    corpus = load_corpus(STORED / "format-1/corpus")
     assert (corpus.train.size, corpus.valid.size, corpus.test.size) == (48, 6, 6)
     assert len(corpus.raw_text) == len(corpus.text.token_offsets) - 1 == 49
 

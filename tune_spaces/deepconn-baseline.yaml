@@ -14,3 +14,4 @@ settings:
   dropout: 0
   weight_decay: 0
 search: {}
+grow_batches: false

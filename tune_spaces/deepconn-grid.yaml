@@ -15,3 +15,4 @@ settings:
   learning_rate: 0.001
   weight_decay: 0
 search: {}
+grow_batches: false

@@ -11,3 +11,4 @@ grid:
 settings:
   freeze_words: true
 search: {}
+grow_batches: false

@@ -4,3 +4,4 @@ models: [mpcar, mpcar-rg]
 settings:
   word_vectors: glove.6B.50d
 search: {}
+grow_batches: false

@@ -6,3 +6,4 @@ grid:
 settings:
   word_vectors: glove.6B.50d
 search: {}
+grow_batches: false

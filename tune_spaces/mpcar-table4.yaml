@@ -25,6 +25,7 @@ model_settings:
   mpcar: {factors: 10}
 # As in the paper, only MPCAR is tuned. mpcar-grid.yaml runs all 80 of these points.
 search: {}
+grow_batches: false
 model_search:
   mpcar:
     batch_size: [32, 64, 128, 256]

@@ -1,6 +1,5 @@
 """`raytrain.sweep`."""
 
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,32 +8,35 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 
 from raytrain.cluster import startup
+from raytrain.cluster.blocks import for_large_files
 from raytrain.cluster.capacity import Capacity, capacity
+from raytrain.cluster.corpora import SharedCorpora, derive_on_a_worker
 from raytrain.cluster.search import search
 from raytrain.cluster.shared_storage import check_shared
-from raytrain.data.corpus import Corpus
 from raytrain.interrupts import sigterm_as_interrupt
+from raytrain.messages import NoResultError
 from raytrain.models.base import Model
 from raytrain.reporting.outputs import write_outputs
-from raytrain.reporting.progress import announce
+from raytrain.reporting.progress import ProgressBoard, announce
 from raytrain.reporting.results import RunResults
 from raytrain.reporting.tables.frames import results_table, trials_table
+from raytrain.runs.admission import Arrivals
 from raytrain.runs.config import Asha, Config, sweep_config
-from raytrain.runs.corpora import add_features, prepare_studies
+from raytrain.runs.corpora import Corpora
 from raytrain.runs.folder_names import sweep_folder_name
 from raytrain.runs.manifest import MANIFEST, Manifest
+from raytrain.runs.orders import timed
 from raytrain.runs.plan import Study, plan
-from raytrain.runs.queue import TrialQueue
-from raytrain.runs.records import Run, Trial
+from raytrain.runs.records import Run
 from raytrain.runs.resume import resumed_plan
-from raytrain.runs.start import start_run
-from raytrain.runs.winners import RunWinners
-from raytrain.storage import Location, check_replaceable, default_folder, locked, output_location, write
+from raytrain.runs.schedule import Schedule
+from raytrain.runs.start import sources_to_await, start_run
+from raytrain.storage import Location, check_replaceable, default_folder, locked, output_location
 from raytrain.tasks import RANKING, RATING
-from raytrain.training.evaluation import TrainedModel
-from raytrain.training.loop import failure
+from raytrain.training.distributed import Replica
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,21 +90,25 @@ def sweep(
 
 def run_sweep(config: Config, overwrite: bool) -> Sweep:
     folder, config, studies = _plan(config, overwrite)
-    with sigterm_as_interrupt(), startup.joined(), ExitStack() as stack:
-        runner = _TrialRunner(config, capacity(config.workers, config.trials_per_gpu, config.at_once), stack)
-        announce(studies, runner.capacity.description, folder)
+    with sigterm_as_interrupt(), startup.joined() as on_cluster, ExitStack() as stack:
+        room = capacity(config.workers, config.trials_per_gpu, config.at_once)
+        announce(studies, room.description, folder)
         check_shared(folder)
-        corpora, broken = prepare_studies(config, studies)
+        corpora = Corpora(config.reading, for_large_files(), derive_on_a_worker if on_cluster else None)
+        arrivals, manifest = (
+            Arrivals(studies, stack.enter_context(corpora), room.workers),
+            Manifest.of(config, studies),
+        )
+        arrived = arrivals.first(sources_to_await(folder, manifest, overwrite))
         stack.enter_context(locked(folder))
-        manifest = start_run(folder, Manifest.of(config, studies, corpora, broken), overwrite)
-        run = Run(folder, [study for study in studies if study.key in corpora])
-        corpora = add_features(run.studies, corpora)
-        runner.complete(run, corpora, config.asha)
-        winners = RunWinners(run, corpora, manifest.repeats, _refit_corpora(run, config, manifest))
-        retrainings, their_corpora = winners.retrainings()
-        runner.complete(retrainings, their_corpora, asha=None)
-        winners.save(retrainings)
-        return Sweep(folder, write_outputs(folder))
+        manifest = start_run(folder, manifest, arrived, overwrite)
+        schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
+        schedule.add(arrived)
+        _complete(schedule, room, config.asha, on_cluster)
+        done = Sweep(folder, write_outputs(folder))
+    if errors := [f"{key} was not saved: {error}" for key, error in schedule.save_errors.items()]:
+        raise NoResultError("\n".join(errors))
+    return done
 
 
 def _plan(config: Config, overwrite: bool) -> tuple[Location, Config, list[Study]]:
@@ -112,36 +118,16 @@ def _plan(config: Config, overwrite: bool) -> tuple[Location, Config, list[Study
     return (folder, config, studies) if overwrite else (folder, *resumed_plan(folder, config, studies))
 
 
-@dataclass(frozen=True)
-class _TrialRunner:
-    config: Config
-    capacity: Capacity
-    stack: ExitStack  # which ends Ray, if a trial has needed one to be started
-
-    def complete(self, run: Run, corpora: dict[str, Corpus], asha: Asha | None) -> None:
-        """Runs every trial that the run lacks."""
-        run.tidy()
-        run.reopen()
-        for study in run.studies:
-            if study.spec().solved and not study.space and not run.finished(study):
-                self._solve_here(run, study, corpora[study.key])
-        if TrialQueue(run).remaining():
-            self.stack.enter_context(startup.running(dashboard=self.capacity.workers > 1))
-            search(run, corpora, self.capacity, asha, self.config.checkpoint_seconds)
-
-    def _solve_here(self, run: Run, study: Study, corpus: Corpus) -> None:
-        started = time.perf_counter()
-        try:
-            trained = TrainedModel.on_cpu(study.spec(), corpus)
-        except Exception as error:
-            run.record(study, Trial(number=0, searched={}, **failure(error)))
-            return
-        seconds = time.perf_counter() - started
-        trial = Trial(number=0, searched={}, status="completed", epochs=trained.epochs, seconds=seconds)
-        write(run.weights_path(study, trial), trained.weights)
-        run.record(study, trial)
-
-
-def _refit_corpora(run: Run, config: Config, manifest: Manifest) -> dict[str, Corpus]:
-    studies = list(filter(run.best, run.studies)) if manifest.refit else []
-    return add_features(studies, prepare_studies(config, studies, all_rows=True)[0])
+def _complete(schedule: Schedule, room: Capacity, asha: Asha | None, has_ray: bool) -> None:
+    """Without a cluster, a Ray is started only once there is a model to train."""
+    shared = SharedCorpora(room.workers)
+    with ExitStack() as stack:
+        schedule.on_change = stack.enter_context(ProgressBoard(schedule.run)).update
+        while schedule.wait():
+            if not has_ray and (work := schedule.take(training=False)):
+                for result in timed(work.order.results(work.corpora, Replica(torch.device("cpu")), None)):
+                    schedule.record(work.order, result)
+            else:
+                stack.enter_context(startup.running(dashboard=room.workers > 1))
+                has_ray = True
+                search(schedule, shared, room, asha)

@@ -5,8 +5,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from raytrain.data.blocks import BlockMap, map_here
 from raytrain.data.corpus import Corpus
-from raytrain.data.prepare import prepare
+from raytrain.data.prepare import Preparer
 from raytrain.data.sources.resolve import find_shards
 from raytrain.inference.folders import MANIFEST, ModelFolder
 from raytrain.inference.saved import SavedModel, load
@@ -17,6 +18,7 @@ from raytrain.runs.folder_names import training_folder_name
 from raytrain.runs.winners import Retraining, Winner
 from raytrain.settings import CorpusSettings
 from raytrain.storage import check_replaceable, default_folder, output_location
+from raytrain.training import batches
 from raytrain.training.devices import best_device
 from raytrain.training.distributed import Replica
 from raytrain.training.evaluation import TrainedModel
@@ -60,31 +62,60 @@ def run_training(config: Config, overwrite: bool) -> ModelFolder:
     if (folder / MANIFEST).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
 
-    def corpus_of(all_rows: bool) -> Corpus:
+    with ExitStack() as stack:
+        trainer = _Trainer(config, stack)
+        preparer = Preparer(config.reading, trainer.block_map())
         settings = CorpusSettings.among(config.settings | spec.settings.model_dump())
-        spec.check(corpus := prepare(source, settings, config.reading, all_rows), config.workers)
-        return with_features(spec.model_class, corpus)
+        corpus = preparer.prepare(source, settings)
+        if config.grow_batches and batches.can_grow(spec.model_class, config.settings):
+            spec = spec.changed(
+                **batches.grown(spec.model_class, spec.settings.model_dump(), corpus.counts())[0]
+            )
+        spec.check(corpus, config.workers)
+        trained = trainer.train(spec, with_features(spec.model_class, corpus))
+        all_rows = (
+            with_features(spec.model_class, preparer.prepare(source, settings, True))
+            if config.refit
+            else None
+        )
+        baseline = trained
+        if spec.name != spec.task.baseline:
+            baseline = TrainedModel.on_cpu(ModelSpec.of(spec.task.baseline, config.settings), corpus)
+        return Winner(trained, all_rows=all_rows).save(folder, source.name, baseline, trainer.refit)
 
-    def retrain(retraining: Retraining) -> TrainedModel:
+
+class _Trainer:
+    """Ray is imported only for several workers."""
+
+    def __init__(self, config: Config, stack: ExitStack) -> None:
+        self.config, self.stack = config, stack
+
+    def block_map(self) -> BlockMap:
+        if self.config.workers == 1:
+            return map_here
+        from raytrain.cluster import blocks, startup
+
+        self.stack.enter_context(startup.joined())
+        return blocks.for_large_files()
+
+    def train(self, spec: ModelSpec, corpus: Corpus) -> TrainedModel:
+        alone = self.config.workers == 1 or spec.solved
+        training = fit(spec, corpus, Replica(best_device())) if alone else self._on_ray(spec, corpus)
+        try:
+            return TrainedModel.after(spec, corpus, _logged(spec, corpus, training))
+        except DivergedError as error:
+            raise NoResultError(f"{spec.name} {error}. Try a lower --set learning_rate.") from None
+
+    def refit(self, retraining: Retraining, corpus: Corpus) -> TrainedModel:
         say("Refitting on all rows.")
-        return _train(retraining.spec, retraining.corpus, config)
+        return self.train(retraining.spec, corpus)
 
-    winner = Winner(
-        _train(spec, corpus_of(False), config), all_rows=corpus_of(True) if config.refit else None
-    )
-    baseline = winner.trained
-    if spec.name != spec.task.baseline:
-        baseline = TrainedModel.on_cpu(ModelSpec.of(spec.task.baseline, config.settings), baseline.corpus)
-    return winner.save(folder, source.name, baseline, retrain)
+    def _on_ray(self, spec: ModelSpec, corpus: Corpus) -> Iterator[EpochReport]:
+        from raytrain.cluster import capacity, orders, startup
 
-
-def _train(spec: ModelSpec, corpus: Corpus, config: Config) -> TrainedModel:
-    alone = config.workers == 1 or spec.solved
-    training = fit(spec, corpus, Replica(best_device())) if alone else _on_ray(spec, corpus, config)
-    try:
-        return TrainedModel.after(spec, corpus, _logged(spec, corpus, training))
-    except DivergedError as error:
-        raise NoResultError(f"{spec.name} {error}. Try a lower --set learning_rate.") from None
+        room = capacity.capacity(self.config.workers)
+        with startup.running(dashboard=True), closing(orders.DdpTrainer(room)) as workers:
+            yield from workers.fit(spec, corpus, Checkpointing(seconds=self.config.checkpoint_seconds))
 
 
 def _logged(spec: ModelSpec, corpus: Corpus, training: Iterator[EpochReport]) -> Iterator[EpochReport]:
@@ -96,17 +127,3 @@ def _logged(spec: ModelSpec, corpus: Corpus, training: Iterator[EpochReport]) ->
         rate = f"{epoch.examples / epoch.train_seconds:,.0f} examples a second"
         say(f"epoch {len(report.epochs)}: {', '.join([*figures, rate])}")
         yield report
-
-
-def _on_ray(spec: ModelSpec, corpus: Corpus, config: Config) -> Iterator[EpochReport]:
-    # Imported here, so that one worker needs no Ray.
-    from raytrain.cluster import capacity, ddp, sharding, startup
-
-    with ExitStack() as stack:
-        stack.enter_context(startup.joined())
-        resources = capacity.capacity(config.workers)
-        stack.enter_context(startup.running(dashboard=True))
-        shared = sharding.SharedInputs.of([(spec, corpus)], config.workers)
-        group = stack.enter_context(closing(ddp.WorkerGroup(shared, resources)))
-        checkpointing = Checkpointing(seconds=config.checkpoint_seconds)
-        yield from group.fit(spec, corpus.metadata.fingerprint, checkpointing)

@@ -21,6 +21,12 @@ Out = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the earlier result at --out.")]
 Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs to train for.  [default: 20]")]
 Workers = Annotated[int | None, Option(metavar="N", help="DDP workers for each model.  [default: 1]")]
+BlockWorkers = Annotated[
+    int,
+    Option(
+        metavar="N", min=0, help="Ray Data workers; 0 is one for each CPU. 1 is this process, without Ray."
+    ),
+]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds training and the search, not the split.")]
 Split = Annotated[str | None, Option(metavar="NAME", help="random, last or users.  [default: random]")]
 Refit = Annotated[bool, Option("--refit", help="After scoring, retrain on all rows and save that model.")]

@@ -1,15 +1,10 @@
 """`raytrain predict`."""
 
-from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
 from raytrain.cli import options
-from raytrain.messages import say
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def predict(
@@ -17,6 +12,7 @@ def predict(
     pairs: Annotated[str, Argument(help="A file, or a folder of shards, with user and item columns.")],
     out: options.TableOut = None,
     overwrite: options.Overwrite = False,
+    workers: options.BlockWorkers = 1,
     reviews: options.Reviews = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
@@ -31,19 +27,10 @@ def predict(
     files = data_files(pairs)
 
     from raytrain.cli.loading import model_with_reviews
-    from raytrain.cli.tables import write_table
-    from raytrain.data.reading.readers import read_ids
+    from raytrain.cli.workers import block_map
+    from raytrain.inference.scoring import score_files
+    from raytrain.inference.tables import TableWriter
 
-    saved = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows)
-    counts = Counter[str]()
-
-    def predicted(pairs: "pd.DataFrame") -> "pd.DataFrame":
-        found = saved.predict(pairs)
-        counts.update(rows=len(found), user=found.unseen_user.sum(), item=found.unseen_item.sum())
-        return found
-
-    write_table(map(predicted, read_ids(files, reading, ("user", "item"))), target)
-    if counts["user"] or counts["item"]:
-        say(
-            "{rows:,} rows: {user:,} with an unseen user and {item:,} with an unseen item.".format_map(counts)
-        )
+    predictor = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows).predictor
+    with block_map(workers, type(predictor.rating_model)) as mapping:
+        score_files(predictor, files, reading, TableWriter(target), mapping)

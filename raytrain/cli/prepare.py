@@ -1,5 +1,6 @@
 """`raytrain prepare`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from typer import Option
@@ -10,6 +11,7 @@ from raytrain.messages import InputError
 
 def prepare(
     data: Annotated[list[str], Option(metavar="D", help=f"{options.DATA_HELP} Repeatable.")],
+    workers: options.BlockWorkers = 1,
     split: options.Split = None,
     encoding: options.Encoding = None,
     column: options.Columns = None,
@@ -25,17 +27,23 @@ def prepare(
     reading = options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     config = resolve(None, options.settings(set_, split=split), data=data, **reading)
 
-    from raytrain.data.prepare import prepare_all
+    from raytrain.cli.workers import block_map
+    from raytrain.data.prepare import AT_ONCE, Preparer
+    from raytrain.data.sources.downloads import Downloads
     from raytrain.data.sources.resolve import find_sources
     from raytrain.reporting.tables.console import show, table
 
     sources, settings = find_sources(config.data), CorpusSettings.among(config.settings)
-    outcomes = prepare_all([(source, settings) for source in sources], config.reading)
-    counts = {
-        s.name: c.counts() for s, c in zip(sources, outcomes, strict=True) if not isinstance(c, InputError)
-    }
+    counts, faults = {}, []
+    with block_map(workers) as mapping, ThreadPoolExecutor(AT_ONCE) as pool, Downloads() as downloads:
+        preparer = Preparer(config.reading, mapping, downloads)
+        for name, corpus in {s.name: pool.submit(preparer.prepare, s, settings) for s in sources}.items():
+            try:
+                counts[name] = corpus.result().counts()
+            except InputError as fault:
+                faults.append(str(fault))
     if counts:
         rows = ([name, *(f"{n:,}" for n in count.values())] for name, count in counts.items())
         show(table(["data set", *next(iter(counts.values()))], rows, names=1))
-    if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
+    if faults:
         raise InputError("\n".join(faults))

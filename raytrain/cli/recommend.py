@@ -32,19 +32,19 @@ def recommend(
     target = options.table_file(out, overwrite)
 
     from raytrain.cli.loading import model_with_reviews
-    from raytrain.cli.tables import write_table
-    from raytrain.data.reading.readers import read_ids
+    from raytrain.data.reading.readers import map_ids
     from raytrain.data.sources.resolve import data_files
+    from raytrain.inference.tables import TableWriter
     from raytrain.settings import ReadOptions
 
     reading = ReadOptions(**options.reading(encoding, column))
     saved = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows)
     if evaluate is not None:
-        write_table([saved.ranking_quality(evaluate, top)], target)
+        TableWriter(target).write(saved.ranking_quality(evaluate, top))
         return
     if users:
-        user = [name for part in read_ids(data_files(*users), reading, ("user",)) for name in part.user]
+        user = [name for part in map_ids(data_files(*users), reading, ("user",)) for name in part.user]
     found = saved.recommend(dict.fromkeys(user or []), top)
     if strangers := found[found.fallback].user.nunique():
         say(f"The model knows nothing of {strangers:,} of these users. Their rows are marked as a fallback.")
-    write_table([found], target)
+    TableWriter(target).write(found)

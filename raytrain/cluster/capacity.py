@@ -10,7 +10,6 @@ import yaml
 
 from raytrain.cluster.ray_internals import kuberay_autoscaler_config, local_cpus
 from raytrain.messages import InputError, counted, say
-from raytrain.training.devices import usable_gpus
 
 _MOST_NODES = 1000  # KubeRay's default limit is two billion
 
@@ -35,17 +34,30 @@ def capacity(workers: int, trials_per_gpu: int = 1, at_once: int | None = None) 
         slots, gpus, kind = on_gpus, int(1e4 / per_gpu) / 1e4, "GPU"
     else:
         slots, gpus, kind = sum(cpus for cpus, _ in nodes), 0, "CPU"
+    _check_room(workers, slots, kind)
+    return Capacity(workers, gpus, min(slots // workers, at_once or slots))
+
+
+def cpu_workers(workers: int) -> int:
+    """For work that needs no GPU. 0 asks for all."""
+    cpus = sum(cpus for cpus, _ in _largest_cluster()) if ray.is_initialized() else local_cpus()
+    _check_room(workers or 1, cpus, "CPU")
+    return workers or cpus
+
+
+def _check_room(workers: int, slots: int, kind: str) -> None:
     if workers > slots:
         where = "the cluster has at most" if ray.is_initialized() else "this machine has"
         raise InputError(
             f"--workers {workers} needs a {kind} for each worker, and {where} {slots}. Ask for fewer."
         )
-    return Capacity(workers, gpus, min(slots // workers, at_once or slots))
 
 
 def _largest_cluster() -> list[tuple[int, int]]:
     """The CPUs and GPUs of each node, counting those that an autoscaler may add."""
     if not ray.is_initialized():
+        from raytrain.training.devices import usable_gpus  # not for those who only read a `Capacity`
+
         return [(local_cpus(), usable_gpus())]
     nodes = _scaled_up(_autoscaler_config()) or [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]

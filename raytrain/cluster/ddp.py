@@ -7,63 +7,30 @@ Ray Train starts new workers when a node is drained. Each set of workers therefo
 an attempt ID that its orders are addressed to, and a new set is given the trial again from its checkpoint.
 """
 
-import asyncio
-import time
+import pickle
 import uuid
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import replace
-from functools import cache
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 import ray.train
-import torch.distributed as dist
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raytrain.cluster.capacity import Capacity
+from raytrain.cluster.files import on_this_node
+from raytrain.cluster.mailbox import END, Mailbox
 from raytrain.cluster.ray_internals import scratch_folder
-from raytrain.cluster.sharding import BlockForEachRank, SharedInputs, own_shard
-from raytrain.messages import NoResultError
-from raytrain.training.devices import GpuError, require_gpu
-from raytrain.training.distributed import Replica
-from raytrain.training.loop import Checkpointing, DivergedError, EpochReport, fit
-from raytrain.training.spec import ModelSpec
+from raytrain.messages import GpuError, NoResultError
+from raytrain.training.devices import require_gpu
 
-_DRIVER, _NEXT_EPOCH, _END = "driver", "next epoch", "end"
+_DRIVER, _NEXT = "driver", "next"
 _CLOSING_SECONDS = 30
 
 
 class WorkersFailedError(NoResultError):
     """A worker raised an error or was lost, and its group has ended."""
-
-
-class _Reply(NamedTuple):
-    attempt: str
-    outcome: EpochReport | DivergedError | None  # None announces new workers
-    seconds: float = 0
-
-
-@ray.remote(num_cpus=0)
-class _Mailbox:
-    def __init__(self) -> None:
-        self.queues: dict[Hashable, asyncio.Queue] = defaultdict(asyncio.Queue)
-        self.closed = False
-
-    async def put(self, receivers: list[Hashable], message: Any) -> None:
-        for receiver in receivers:
-            self.queues[receiver].put_nowait(message)
-
-    async def take(self, receiver: Hashable) -> Any:
-        return _END if self.closed else await self.queues[receiver].get()
-
-    async def close(self) -> None:
-        """Ends the workers of every attempt, even those that are yet to start."""
-        self.closed = True
-        await self.put(list(self.queues), _END)
 
 
 class _GpuBackend(TorchConfig().backend_cls):  # type: ignore[misc]
@@ -81,95 +48,74 @@ class _GpuConfig(TorchConfig):
 
 
 def _work(config: dict[str, Any]) -> None:
-    mailbox, context, shard = config["mailbox"], ray.train.get_context(), cache(own_shard)
+    from raytrain.training.distributed import Replica
+
+    mailbox, context = config["mailbox"], ray.train.get_context()
     replica = Replica(get_device(), context.get_world_rank(), context.get_world_size())
-    dist.broadcast_object_list(attempts := [uuid.uuid4().hex], device=replica.device)
-    reply = _Reply(attempts[0], None)
+    attempt, outcome = replica.from_rank_0(lambda: uuid.uuid4().hex), None
     while True:
-        if replica.rank == 0:
-            ray.get(mailbox.put.remote([_DRIVER], reply))
-        if (order := ray.get(mailbox.take.remote((reply.attempt, replica.rank)))) == _END:
+        if replica.rank == 0:  # pickled here, so that the mailbox needs none of its classes
+            ray.get(mailbox.put.remote([_DRIVER], (attempt, pickle.dumps(outcome))))
+        if (message := ray.get(mailbox.take.remote((attempt, replica.rank)))) == END:
             return
-        started = time.perf_counter()
-        if order != _NEXT_EPOCH:
-            spec, fingerprint, checkpointing = order
-            epochs = fit(
-                spec,
-                config["shared"].corpus(spec.name, fingerprint),
-                replica,
-                shard(fingerprint),
-                checkpointing,
-            )
-        try:
-            outcome: EpochReport | DivergedError = next(epochs)
-        except DivergedError as error:
-            outcome = error
-        reply = _Reply(reply.attempt, outcome, time.perf_counter() - started)
+        if message != _NEXT:
+            outcomes = ray.get(message[0])(replica)
+        outcome = next(outcomes)
 
 
 class WorkerGroup:
-    def __init__(self, shared: SharedInputs, capacity: Capacity) -> None:
+    def __init__(self, capacity: Capacity) -> None:
         # On this node, so that it is not lost with a worker's.
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        self.mailbox = _Mailbox.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
+        self.mailbox = Mailbox.options(label_selector=on_this_node()).remote()  # type: ignore[attr-defined]
         self.size, self.attempt = capacity.workers, ""
-        self.busy_seconds = 0.0  # without the waits for nodes and for workers to start
         self.ended: Future[None] = Future()
-        self.thread = Thread(target=self._serve, args=(shared, capacity), daemon=True)
+        self.thread = Thread(target=self._serve, args=(capacity,), daemon=True)
         self.thread.start()
 
-    def _serve(self, shared: SharedInputs, capacity: Capacity) -> None:
+    def _serve(self, capacity: Capacity) -> None:
         try:
             TorchTrainer(
                 _work,
-                train_loop_config={"mailbox": self.mailbox, "shared": replace(shared, rows={})},
+                train_loop_config={"mailbox": self.mailbox},
                 torch_config=_GpuConfig() if capacity.gpus else None,
                 scaling_config=ray.train.ScalingConfig(
                     num_workers=capacity.workers,
                     use_gpu=capacity.gpus > 0,
                     resources_per_worker={"CPU": 1, "GPU": capacity.gpus},
                 ),
-                datasets=dict(shared.rows),
-                dataset_config=BlockForEachRank(),
                 # Train needs a folder, though the checkpoints are ours.
                 run_config=ray.train.RunConfig(storage_path=scratch_folder()),
             ).fit()
         except Exception as error:
             self.ended.set_exception(_plain(error))
 
-    def fit(
-        self, spec: ModelSpec, fingerprint: str, checkpointing: Checkpointing | None = None
-    ) -> Iterator[EpochReport]:
-        """As `training.loop.fit`, on all the workers. After a drain, it repeats the epochs that were lost."""
-        checkpointing = checkpointing or Checkpointing()
-        self._send((spec, fingerprint, checkpointing))
+    def run(self, order: Callable[[], ray.ObjectRef]) -> Iterator[Any]:
+        """What rank 0 yields, for as long as the caller asks.
+
+        `order` gives a reference to a generator function of a `Replica`, and is asked again for new workers.
+        """
+        self._send([order()])
         while True:
-            reply = self._receive()
-            if reply.outcome is None:
-                self.attempt = reply.attempt
-                self._send((spec, fingerprint, checkpointing))
-            elif reply.attempt == self.attempt:
-                self.busy_seconds += reply.seconds
-                if isinstance(reply.outcome, DivergedError):
-                    raise reply.outcome
-                yield reply.outcome
-                if reply.outcome.last:
-                    return
-                checkpointing = checkpointing._replace(
-                    checkpoint=reply.outcome.checkpoint or checkpointing.checkpoint
-                )
-                self._send(_NEXT_EPOCH)
+            attempt, outcome = self._receive()
+            if outcome is None:
+                self.attempt = attempt
+                self._send([order()])
+            elif attempt == self.attempt:
+                yield outcome
+                self._send(_NEXT)
 
     def _send(self, order: Any) -> None:
         if self.attempt:
             self.mailbox.put.remote([(self.attempt, rank) for rank in range(self.size)], order)
 
-    def _receive(self) -> _Reply:
+    def _receive(self) -> tuple[str, Any]:
+        """An outcome of None announces new workers."""
         reply = self.mailbox.take.remote(_DRIVER)
         while not ray.wait([reply], timeout=0.5)[0]:
             if self.ended.done():
                 self.ended.result()
-        return ray.get(reply)
+        attempt, outcome = ray.get(reply)
+        return attempt, pickle.loads(outcome)
 
     def close(self) -> None:
         self.mailbox.close.remote()

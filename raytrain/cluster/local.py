@@ -5,8 +5,8 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from unittest.mock import patch
 
+from raytrain.cluster.environment import variables
 from raytrain.cluster.ray_internals import ray_start, users_cluster_token
 from raytrain.cluster.startup import private
 
@@ -17,7 +17,7 @@ _ANY_PORT = ("port", "dashboard-agent-listen-port", "min-worker-port", "max-work
 def serve(options: Sequence[str]) -> None:
     """Runs until it is interrupted."""
     job_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    with private(users_cluster_token()), patch.dict(os.environ, PATH=job_python):
+    with private(users_cluster_token()), variables(PATH=job_python):
         ray_start(["--head", "--block", *(f"--{port}=0" for port in _ANY_PORT), *options])
 
 

@@ -1,6 +1,5 @@
 """Every use of Ray's private parts. Its tests fail on a Ray that has changed one of them."""
 
-import os
 import site
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,8 @@ import ray
 from ray._private import node, ray_constants, services, utils
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.autoscaler.v2.sdk import get_cluster_status
+
+from raytrain.cluster.environment import variables
 
 HEAD_NODE = "node:__internal_head__"  # the resource that only the head has
 
@@ -59,7 +60,7 @@ def without_signal_handlers() -> Iterator[None]:
 def using_token(token: str) -> Iterator[None]:
     """Without one, Ray writes a token into the user's home. It remembers the last that this process used."""
     loader = AuthenticationTokenLoader.instance()
-    with patch.dict(os.environ, RAY_AUTH_TOKEN=token):
+    with variables(RAY_AUTH_TOKEN=token):
         loader.reset_cache()
         try:
             yield
@@ -75,14 +76,15 @@ def staying_on_loopback(home: Path) -> Iterator[None]:
     that home, so workers still find the user's credentials.
     """
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    start = services.start_api_server
+    start = services.start_ray_process
 
-    def start_at_home(*arguments: Any, **options: Any) -> Any:
-        with patch.dict(os.environ, HOME=str(home), PYTHONUSERBASE=site.getuserbase()):
-            return start(*arguments, **options)
+    def start_at_home(command: list[str], kind: str, **options: Any) -> Any:
+        if kind == ray_constants.PROCESS_TYPE_DASHBOARD:
+            options["env_updates"] = {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
+        return start(command, kind, **options)
 
     with (
-        patch.object(services, "start_api_server", start_at_home),
+        patch.object(services, "start_ray_process", start_at_home),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # or it finds its address by way of 8.8.8.8
     ):
         yield

@@ -1,34 +1,34 @@
 """One Tuner for the whole sweep, with each trial routed to its own study's sampler and ASHA."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+import ray
 from ray import tune
 from ray.tune.logger import TBXLoggerCallback
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from raytrain.cluster.capacity import Capacity
-from raytrain.cluster.sharding import SharedInputs
+from raytrain.cluster.corpora import SharedCorpora
+from raytrain.cluster.environment import variables
+from raytrain.cluster.orders import SweepOrder
 from raytrain.cluster.trial import TrialActor, resources
-from raytrain.data.corpus import Corpus
 from raytrain.messages import InputError, NoResultError, say
-from raytrain.reporting.progress import ProgressBoard
 from raytrain.runs.config import Asha
-from raytrain.runs.plan import Study
+from raytrain.runs.orders import Order, TrialOrder
 from raytrain.runs.pruning import should_stop
-from raytrain.runs.queue import TrialQueue
-from raytrain.runs.records import Run, Trial
+from raytrain.runs.records import Run
+from raytrain.runs.schedule import Schedule
 from raytrain.storage import Location, temporary_folder, write
 from raytrain.training.checkpoints import EPOCHS
 
 RETRIES = 5  # for each trial, after a lost process or node
 _TUNE_SWITCHES = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new reporter prints to standard output even when told to be silent
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # the records are the log
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the records are always current, so there is nothing to save first
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a diverged trial reports no metric
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # each snapshot copies every log, and none is ever restored
@@ -48,40 +48,40 @@ class _Unsaved:
 
 
 class StudySearcher(_Unsaved, Searcher):
-    def __init__(self, queue: TrialQueue, corpora: dict[str, Corpus]) -> None:
-        super().__init__(metric="epoch", mode="max")  # Tune wants one; each study asks its own task
-        self.queue, self.corpora = queue, corpora
+    """Each Tune trial is one order of the schedule."""
 
-    def suggest(self, trial_id: str) -> dict[str, Any]:
-        study, trial = self.queue.take()
-        return {
-            "study": study.key,
-            "number": trial.number,
-            "model": study.model,
-            "settings": study.spec(trial.searched).settings.model_dump(),
-            "corpus": self.corpora[study.key].metadata.fingerprint,
-            "weights": str(self.queue.run.weights_path(study, trial)),
-            "checkpoint": str(self.queue.run.checkpoint_path(study, trial)),
-        }
+    def __init__(self, schedule: Schedule, corpora: SharedCorpora) -> None:
+        super().__init__(metric="epoch", mode="max")  # Tune wants one; each study asks its own task
+        self.schedule, self.corpora = schedule, corpora
+        self.orders: dict[str, Order] = {}  # by Tune's trial ID
+        self.under_way: set[str] = set()
+
+    def suggest(self, trial_id: str) -> Any:
+        if not (work := self.schedule.take()):
+            # Tune keeps one idle actor, whose CPU the preparation of the remaining data may be waiting for.
+            return None if self.under_way else Searcher.FINISHED
+        order = self.orders[trial_id] = work.order
+        self.under_way.add(trial_id)
+        shared = [self.corpora.of(order.spec.model_class, corpus) for corpus in work.corpora]
+        number = order.number if isinstance(order, TrialOrder) else "winner"
+        about = {"study": order.study.key, "number": number, "settings": order.spec.settings.model_dump()}
+        return about | {"order": ray.put(SweepOrder(order, shared))}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
-        pass  # the next proposal reads the outcome from the trial's record
+        self.under_way.discard(trial_id)  # the next proposal reads the outcome from the trial's record
 
 
 class StudyScheduler(_Unsaved, FIFOScheduler):
     """Judges each trial against the others of its own study."""
 
-    def __init__(self, run: Run, asha: Asha) -> None:
+    def __init__(self, run: Run, orders: dict[str, Order], asha: Asha) -> None:
         super().__init__()
-        self.run, self.asha = run, asha
-        self.tasks = {study.key: study.task for study in run.studies}
+        self.run, self.orders, self.asha = run, orders, asha
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
-        key, epochs = trial.config["study"], EPOCHS.validate_json(result["epochs"])
-        trials = self.run.trials[key]
-        stop = should_stop(
-            self.tasks[key], self.asha, trials[trial.config["number"]], epochs, trials.values()
-        )
+        study, epochs = self.orders[trial.trial_id].study, EPOCHS.validate_json(result["epochs"])
+        trials = self.run.trials[study.key]
+        stop = should_stop(study.task, self.asha, trials[trial.config["number"]], epochs, trials.values())
         return self.STOP if stop else self.CONTINUE
 
 
@@ -93,46 +93,29 @@ class TensorBoardLogs(_Unsaved, TBXLoggerCallback):
         self.folder = folder
 
     def log_trial_end(self, trial: Any, failed: bool = False) -> None:
+        trial.evaluated_params.pop("order", None)  # which is no hyperparameter
         super().log_trial_end(trial, failed)
-        for file in Path(trial.local_path).glob("events.*"):
+        for file in Path(trial.local_path).glob("events.*") if trial.config["number"] != "winner" else ():
             with suppress(InputError):  # Tune would fail the trial; the next record reports the fault
                 write(self.folder / _trial_name(trial) / file.name, file.read_bytes())
 
 
 class Recorder(_Unsaved, tune.Callback):
-    def __init__(self, run: Run, on_change: Callable[[Study, Trial], None]) -> None:
-        self.run, self.on_change = run, on_change
-        self.studies = {study.key: study for study in run.studies}
+    def __init__(self, schedule: Schedule, orders: dict[str, Order]) -> None:
+        self.schedule, self.orders = schedule, orders
 
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
-        record = self._record(trial)
-        status = "stopped" if result["done"] and result["status"] == "running" else result["status"]
-        changes = {
-            "status": status,
-            "error": result.get("error"),
-            "seconds": record.seconds + result["seconds"],
-        }
-        # While a trial repeats the epochs since its checkpoint, its record keeps them for ASHA.
-        if "epochs" in result and (result["done"] or result["epoch"] >= len(record.epochs)):
-            changes["epochs"] = EPOCHS.validate_json(result["epochs"])
         if result.get("ends_sweep"):  # such a worker would fail every trial that it is given
             raise NoResultError(result["error"])
-        self._change(trial, changes)
+        self.schedule.record(self.orders[trial.trial_id], result)
 
     def on_trial_recover(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-        name = f"{trial.config['study']} trial {trial.config['number']}"
+        name = self.orders[trial.trial_id].name
         say(f"{name} was interrupted ({_cause(trial)}), and goes on from its last checkpoint.")
 
     def on_trial_error(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-        self._change(trial, {"status": "failed", "error": _cause(trial)})
-
-    def _record(self, trial: Any) -> Trial:
-        return self.run.trials[trial.config["study"]][trial.config["number"]]
-
-    def _change(self, trial: Any, changes: dict[str, Any]) -> None:
-        study, record = self.studies[trial.config["study"]], self._record(trial).model_copy(update=changes)
-        self.run.record(study, record)
-        self.on_change(study, record)
+        failure = {"done": True, "status": "failed", "error": _cause(trial)}
+        self.schedule.record(self.orders[trial.trial_id], failure)
 
 
 def _cause(trial: Any) -> str:
@@ -153,26 +136,17 @@ def _unwrapped() -> Iterator[None]:
         raise error.__context__ or error from None
 
 
-def search(
-    run: Run, corpora: dict[str, Corpus], capacity: Capacity, asha: Asha | None, checkpoint_seconds: float
-) -> None:
-    """Runs every trial that the run still lacks. `corpora` has each study's corpus."""
-    queue = TrialQueue(run)
-    shared = SharedInputs.of([(study.spec(), corpora[study.key]) for study in run.studies], capacity.workers)
-    actor = tune.with_parameters(TrialActor, shared=shared, capacity=capacity)
-    with (
-        temporary_folder() as scratch,
-        ProgressBoard(run) as board,
-        patch.dict(os.environ, _TUNE_SWITCHES),
-        _unwrapped(),
-    ):
+def search(schedule: Schedule, corpora: SharedCorpora, capacity: Capacity, asha: Asha | None) -> None:
+    """Carries out the schedule's orders, until none is under way and none is ready."""
+    searcher, run = StudySearcher(schedule, corpora), schedule.run
+    actor = tune.with_parameters(TrialActor, capacity=capacity)
+    with temporary_folder() as scratch, variables(**_TUNE_SWITCHES), _unwrapped():
         tune.Tuner(
             tune.with_resources(actor, resources(capacity)),
-            param_space={"checkpoint_seconds": checkpoint_seconds},
             tune_config=tune.TuneConfig(
-                search_alg=StudySearcher(queue, corpora),
-                scheduler=StudyScheduler(run, asha) if asha else None,
-                num_samples=queue.remaining(),
+                search_alg=searcher,
+                scheduler=StudyScheduler(run, searcher.orders, asha) if asha else None,
+                num_samples=-1,
                 # Without a limit, one trial at a time is pending and an autoscaler never sees the demand.
                 max_concurrent_trials=capacity.trials,
                 reuse_actors=True,
@@ -184,7 +158,7 @@ def search(
                 storage_path=str(scratch),
                 verbose=0,
                 failure_config=tune.FailureConfig(max_failures=RETRIES),
-                callbacks=[Recorder(run, board.update), TensorBoardLogs(run.folder / "tune")],
+                callbacks=[Recorder(schedule, searcher.orders), TensorBoardLogs(run.folder / "tune")],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import ray
 
 from raytrain.cluster import ray_internals
+from raytrain.cluster.environment import variables
 from raytrain.cluster.waiting import reporting_waits
 from raytrain.messages import InputError
 from raytrain.storage import temporary_folder
@@ -38,14 +38,14 @@ def has_cluster() -> bool:
 
 
 @contextmanager
-def joined() -> Iterator[None]:
-    """Connects to the job's cluster, if there is one."""
+def joined() -> Iterator[bool]:
+    """Connects to the job's cluster, and says whether there is one."""
     with ExitStack() as stack:
         if has_cluster() and not ray.is_initialized():
             stack.enter_context(_connected(logging_level=logging.WARNING))
         if ray.is_initialized():
             stack.enter_context(reporting_waits())
-        yield
+        yield ray.is_initialized()
 
 
 @contextmanager
@@ -81,9 +81,8 @@ def private(token: str | None = None) -> Iterator[None]:
     with (
         temporary_folder() as scratch,
         # The temporary files of workers that are killed then go with this folder.
-        patch.dict(os.environ, _EMBEDDED, RAY_TMPDIR=logs, TMPDIR=str(scratch)),
+        variables(**_EMBEDDED, RAY_TMPDIR=logs, TMPDIR=str(scratch), RAY_ADDRESS=None),
         ray_internals.using_token(token or secrets.token_hex(32)),
         ray_internals.staying_on_loopback(scratch),
     ):
-        os.environ.pop("RAY_ADDRESS", None)
         yield

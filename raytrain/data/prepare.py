@@ -1,25 +1,33 @@
 """Corpora, prepared once and cached by content and settings."""
 
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from raytrain.data.building.build import build_corpus
+import pandas as pd
+
+from raytrain.data.blocks import BlockMap, map_here
+from raytrain.data.building.build import build_corpus, rows_of
+from raytrain.data.building.texts import TextBlocks, Tokenised, tokenised
 from raytrain.data.building.vectors import find_vectors, vectors_fingerprint
 from raytrain.data.corpus import Corpus
+from raytrain.data.corpus_files import MANIFEST, load_corpus, save_corpus
+from raytrain.data.raw_text import UTF8
 from raytrain.data.reading.placeholders import screened
-from raytrain.data.reading.readers import read_reviews
+from raytrain.data.reading.readers import BlockWork, read_reviews
+from raytrain.data.reading.values import converted
 from raytrain.data.sources.downloads import Downloads
-from raytrain.data.sources.generate import generate
+from raytrain.data.sources.generate import generate_blocks
 from raytrain.data.sources.resolve import Source
-from raytrain.messages import InputError, say
+from raytrain.messages import Progress, say
 from raytrain.settings import CorpusSettings, ReadOptions
 from raytrain.storage import cached, digest
 
 # Raise this when the same input would now give another corpus, so that cached ones are not reused.
-RECIPE = 3
+RECIPE = 4
+AT_ONCE = 4  # data sets, so that some are prepared while others download
 
 
 def fingerprint_of(
@@ -28,56 +36,76 @@ def fingerprint_of(
     reading: ReadOptions,
     downloads: Downloads,
     all_rows: bool = False,
+    block_map: BlockMap = map_here,
 ) -> str:
     """Stored runs know their data by this, so its form never changes."""
     vectors = settings.word_vectors and vectors_fingerprint(settings.word_vectors)
     shape = settings.identity() | {"word_vectors": vectors}
-    return digest([1, source.content(downloads), shape, reading.identity(), all_rows])
+    return digest([1, source.content(downloads, block_map), shape, reading.identity(), all_rows])
 
 
-def prepare(
-    source: Source,
-    settings: CorpusSettings,
-    reading: ReadOptions,
-    all_rows: bool = False,
-    downloads: Downloads | None = None,
-) -> Corpus:
-    """With `all_rows`, as for a refit, every row is a training row."""
-    downloads, generated = downloads or Downloads(), source.kind == "generated"
-    fingerprint = fingerprint_of(source, settings, reading, downloads, all_rows)
+@dataclass(frozen=True)
+class Preparer:
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    block_map: BlockMap = map_here
+    downloads: Downloads = field(default_factory=Downloads)  # whose end also cancels a preparation
 
-    def make(folder: Path) -> None:
+    def prepare(self, source: Source, settings: CorpusSettings, all_rows: bool = False) -> Corpus:
+        """With `all_rows`, as for a refit, every row is a training row."""
+        fingerprint = fingerprint_of(source, settings, self.reading, self.downloads, all_rows, self.block_map)
+        make = partial(self._make, source, settings, all_rows, fingerprint)
+        folder = cached(corpus_key(fingerprint), make, MANIFEST)
+        corpus = load_corpus(folder, f"Remove {folder}, and it will be prepared again.")
+        metadata = corpus.metadata
+        scale = f"The ratings go from {metadata.lowest:g} to {metadata.highest:g}"
+        scale += f", with a training mean of {metadata.mean:.4f}"
+        for note in [] if all_rows else [*metadata.notes, scale]:
+            say(f"{source.name}: {note.rstrip('.')}.")
+        return corpus
+
+    def _make(
+        self, source: Source, settings: CorpusSettings, all_rows: bool, fingerprint: str, folder: Path
+    ) -> None:
         notes: list[str] = []
-        vectors = find_vectors(settings.word_vectors, downloads) if settings.word_vectors else None
-        if generated:
-            rows = generate(*map(int, source.address.split(":")))
-        else:
-            rows = read_reviews(source.files(downloads, note=lambda _: None), reading, notes.append)
-            rows = screened(source.name, rows, reading, notes.append)
-        corpus = build_corpus(source.name, rows, settings, fingerprint, generated, all_rows, reading)
+        vectors = find_vectors(settings.word_vectors, self.downloads) if settings.word_vectors else None
+        # Not in the temporary folder, which may be small, or in memory.
+        (blocks := folder / "blocks").mkdir(parents=True)
+        texts = TextBlocks(blocks, settings.max_words, partial(self._on_progress, source.name, Progress()))
+        corpus = build_corpus(
+            source.name,
+            self._rows(source, texts, notes.append),
+            texts,
+            folder / UTF8,
+            settings,
+            fingerprint,
+            source.kind == "generated",
+            all_rows,
+            self.reading,
+        )
+        shutil.rmtree(blocks)
         corpus.metadata.notes[:0] = dict.fromkeys(notes)
-        replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None).save(folder)
+        save_corpus(
+            replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None), folder
+        )
 
-    folder = cached(f"corpora/{fingerprint}-{RECIPE}", make, "corpus.json")
-    corpus = Corpus.load(folder, f"Remove {folder}, and it will be prepared again.")
-    metadata = corpus.metadata
-    scale = f"The ratings go from {metadata.lowest:g} to {metadata.highest:g}"
-    scale += f", with a training mean of {metadata.mean:.4f}"
-    for note in [] if all_rows else [*metadata.notes, scale]:
-        say(f"{source.name}: {note.rstrip('.')}.")
-    return corpus
+    def _rows(self, source: Source, texts: TextBlocks, note: Callable[[str], None]) -> pd.DataFrame:
+        if source.kind == "generated":
+            return rows_of(generate_blocks(*map(int, source.address.split(":"))), texts)
+        files = source.files(self.downloads, note=lambda _: None)
+        work = BlockWork(self.block_map, partial(_on_block, texts.max_words), texts.add)
+        rows = read_reviews(files, self.reading, note, blocks=work)
+        return screened(source.name, rows, self.reading, texts.content_hashes, note)
+
+    def _on_progress(self, name: str, progress: Progress, news: str) -> None:
+        if self.downloads.cancelled.is_set():
+            raise KeyboardInterrupt
+        progress(f"{name}: {news}")
 
 
-def prepare_all(
-    requests: Sequence[tuple[Source, CorpusSettings]], reading: ReadOptions, all_rows: bool = False
-) -> list[Corpus | InputError]:
-    """Each corpus or its error, prepared in threads: reading and tokenising release the GIL."""
+def corpus_key(fingerprint: str) -> str:
+    """Its name in the cache."""
+    return f"corpora/{fingerprint}-{RECIPE}"
 
-    def attempt(request: tuple[Source, CorpusSettings]) -> Corpus | InputError:
-        try:
-            return prepare(request[0], request[1], reading, all_rows, downloads)
-        except InputError as fault:
-            return fault
 
-    with ThreadPoolExecutor(max(os.cpu_count() or 1, 4)) as pool, Downloads() as downloads:
-        return list(pool.map(attempt, requests))
+def _on_block(max_words: int, cells: pd.DataFrame) -> Tokenised:
+    return tokenised(converted(cells), max_words)

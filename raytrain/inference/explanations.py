@@ -58,7 +58,7 @@ def explanation(predictor: Predictor, user: str, item: str) -> Explanation:
         # One review may stand under several items, and the item's history has its own row of it.
         row = np.flatnonzero((rows.review == review) & (rows[side] == pair[side][0]))[0]
         writer, about = corpus.users[rows.user[row]].as_py(), corpus.items[rows.item[row]].as_py()
-        pieces = list(_pieces(corpus.raw_text[review].as_py(), words))
+        pieces = list(_pieces(corpus.raw_text[review], words))
         passages.append(
             Passage(("user", "item")[side], writer, about, float(rows.rating[row]), weight, pieces)
         )

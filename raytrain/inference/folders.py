@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
+import safetensors
 
 from raytrain.data.building.extend import extended
 from raytrain.data.corpus import Corpus
+from raytrain.data.corpus_files import load_corpus, save_corpus
 from raytrain.data.reading.readers import read_frame, read_reviews
 from raytrain.data.sources.resolve import data_files
 from raytrain.messages import InputError, say
@@ -82,7 +86,7 @@ def save(
         (partial / METRICS).write_text(json.dumps(evaluation.as_dict(), indent=2) + "\n")
         test_predictions.to_parquet(partial / TEST_PREDICTIONS, index=False)
         (partial / WEIGHTS).write_bytes(trained.weights)
-        corpus.save(partial / "corpus")
+        save_corpus(corpus, partial / "corpus")
     return ModelFolder(folder, dataset, spec, evaluation, corpus, trained.weights)
 
 
@@ -96,12 +100,20 @@ def read_folder(path: str | Location, model: str | type[Model] | None = None) ->
     _, colon, stored_class = BUILT_IN.get(spec.name, spec.name).partition(":")
     if named and colon and named.__name__ != stored_class:
         raise InputError(f"{folder} holds the model {spec.name}, and not a {named.__name__}.")
-    corpus = Corpus.load(local / "corpus", _FIX)
+    corpus = load_corpus(local / "corpus", _FIX)
     if missing := [part for part in spec.model_class.corpus_parts if getattr(corpus, part) is None]:
         raise InputError(f"{folder / 'corpus'} is damaged (it has no {missing[0].replace('_', ' ')}). {_FIX}")
     with naming_damage(folder / WEIGHTS, _FIX):
         weights = (local / WEIGHTS).read_bytes()
     return ModelFolder(folder, dataset, spec, read_evaluation(folder, spec.task, _FIX), corpus, weights)
+
+
+def check_folder(folder: Path) -> None:
+    """Raises InputError if one of its larger files is missing or cut short. It reads little of them."""
+    load_corpus(folder / "corpus")
+    with naming_damage(folder, _FIX):
+        safetensors.safe_open(folder / WEIGHTS, "numpy")
+        pq.read_metadata(folder / TEST_PREDICTIONS)
 
 
 def read_evaluation(folder: Location, task: Task, fix: str) -> Evaluation:

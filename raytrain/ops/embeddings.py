@@ -28,8 +28,7 @@ class LazyAdam:
 
     A row is updated only when it has a gradient, and then applies the L2 decay and the β₂ decay that it
     missed. There is no momentum: a row takes at once the step that momentum would have spread over the next
-    few, so a learning rate means what it does in dense Adam. The rule is the same on every device. Under DDP
-    it sees the averaged gradient, so the rows that are updated are the union over the ranks.
+    few, so a learning rate means what it does in dense Adam. The rule is the same on every device.
     Without `adam` it is RMSprop: the same, with a lower β₂ and no bias correction.
     """
 

@@ -74,7 +74,8 @@ class HistoryReader(nn.Module):
     def __init__(self, corpus: Corpus, max_reviews: int) -> None:
         super().__init__()
         assert corpus.text is not None
-        for name, array in corpus.text._asdict().items():
+        # torch cannot index unsigned numbers, so the tokens' 16 bits are held as signed ones.
+        for name, array in corpus.text._replace(tokens=corpus.text.tokens.view(np.int16))._asdict().items():
             indexable = array if len(array) else np.zeros(1, array.dtype)
             self.register_buffer(name, as_tensor(indexable), persistent=False)
         self.first_item, self.items = len(corpus.users), len(corpus.items)
@@ -106,9 +107,10 @@ class HistoryReader(nn.Module):
     def _gather(self, reviews_UR: Tensor, width: int) -> tuple[Tensor, Tensor | None]:
         if not ops.padded(reviews_UR):
             tokens_UL = torch.zeros(len(reviews_UR), width, dtype=torch.int32)
-            text = arrays(self.tokens, self.token_offsets, reviews_UR)
+            text = arrays(self.tokens.view(torch.uint16), self.token_offsets, reviews_UR)
             return tokens_UL, torch.from_numpy(gather_texts(*text, self.vocabulary, tokens_UL.numpy()))
         tokens_UL = _ragged_rows(self.tokens, self.token_offsets, reviews_UR, self.max_words).flatten(1)
+        tokens_UL = tokens_UL.int() & 0xFFFF
         if reviews_UR.shape[1] == 1:
             return tokens_UL[:, :width], None
         # The words are packed to the left. Padding, and words past the cut, land in a dropped column.

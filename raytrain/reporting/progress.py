@@ -67,10 +67,11 @@ class ProgressBoard:
 
     def _table(self) -> Table:
         cells: dict[str, dict[str, str]] = {}
-        for study in self.run.studies:
+        studies = [study for study in self.run.studies if not study.retraining]
+        for study in studies:
             running = [t for t in self.run.trials[study.key].values() if t.status == "running"]
             epochs = "".join(f" e{len(trial.epochs) + 1}" for trial in running)
             cells.setdefault(study.source.name, {})[study.label] = self._standing(study) + epochs
-        labels = list(dict.fromkeys(study.label for study in self.run.studies))
+        labels = list(dict.fromkeys(study.label for study in studies))
         rows = ([name, *(row.get(label, "") for label in labels)] for name, row in cells.items())
         return table(["trials, best on validation", *labels], rows, names=1 + len(labels))

@@ -35,6 +35,7 @@ class Config(ReadOptions):
     workers: int = Field(1, ge=1)  # for each model
     trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
     checkpoint_seconds: float = Field(10, ge=0)  # the least work between two checkpoints of a trial
+    grow_batches: bool = True  # the default batch size and learning rate, with the training rows
     out: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
     model_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -58,7 +59,7 @@ class Config(ReadOptions):
 # The keys that a RAYTRAIN_* variable can give.
 VARIABLES = (
     "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
-    "out", "encoding", "skip_bad_rows", "scale", "anonymous",
+    "grow_batches", "out", "encoding", "skip_bad_rows", "scale", "anonymous",
 )  # fmt: skip
 _NOT_SETTINGS = (*VARIABLES, "cache", "runs", "config", "mirror", "catalogue", "test_data")
 

@@ -19,6 +19,10 @@ class CorpusSummary(BaseModel):
     counts: dict[str, int]
     rows_digest: str | None = None  # unknown before format 3
 
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        return cls(metadata=corpus.metadata, counts=corpus.counts(), rows_digest=corpus.rows_digest())
+
 
 class Manifest(BaseModel):
     title: str | None
@@ -27,28 +31,13 @@ class Manifest(BaseModel):
     asha: Asha | None
     repeats: int = 0
     refit: bool = False
-    corpora: dict[str, CorpusSummary]  # by study
+    corpora: dict[str, CorpusSummary]  # by study, once its data is prepared
     broken: dict[str, str]  # by study: why its data could not be prepared
 
     @classmethod
-    def of(
-        cls, config: Config, studies: list[Study], corpora: dict[str, Corpus], broken: dict[str, str]
-    ) -> Self:
-        distinct = {corpus.metadata.fingerprint: corpus for corpus in corpora.values()}
-        summaries = {
-            fingerprint: CorpusSummary(metadata=c.metadata, counts=c.counts(), rows_digest=c.rows_digest())
-            for fingerprint, c in distinct.items()
-        }
-        return cls(
-            title=config.title,
-            studies=studies,
-            reading=config.reading,
-            asha=config.asha,
-            repeats=config.repeats,
-            refit=config.refit,
-            corpora={key: summaries[corpus.metadata.fingerprint] for key, corpus in corpora.items()},
-            broken=broken,
-        )
+    def of(cls, config: Config, studies: list[Study]) -> Self:
+        given = config.model_dump(include={"title", "asha", "repeats", "refit"})
+        return cls(studies=studies, reading=config.reading, corpora={}, broken={}, **given)
 
     @classmethod
     def read(cls, folder: Location) -> Self:
@@ -64,5 +53,5 @@ def load_run(path: str | Location) -> tuple[Manifest, Run]:
     manifest = Manifest.read(folder := locate(path))
     run = Run(folder, manifest.studies)
     # The earlier scores of a data set that cannot be read may no longer be those of its data.
-    run.trials |= {key: {} for key in manifest.broken}
+    run.trials |= {key: {} for key in run.trials if key in manifest.broken or key not in manifest.corpora}
     return manifest, run

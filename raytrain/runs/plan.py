@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
@@ -15,6 +15,7 @@ from raytrain.runs.setting_names import checked_dimension, checked_settings
 from raytrain.runs.spaces import distinct_trials
 from raytrain.settings import CorpusSettings, Space
 from raytrain.tasks import RATING, TASKS, Task
+from raytrain.training import batches
 from raytrain.training.spec import ModelSpec
 
 MAX_CELLS = 10_000
@@ -38,6 +39,7 @@ class Study(BaseModel):
     given: list[str] | None = None  # the settings that the user fixed; unknown before format 3
     given_space: Space | None = None  # the part of its space that the config gave
     code: str | None = None  # the digest of an outside model's source
+    will_grow: bool = False  # whether its batch size and learning rate still wait for the corpus's size
     retraining: str = ""  # for a retraining of the study's winner, which one it is
 
     @property
@@ -67,6 +69,15 @@ class Study(BaseModel):
 
     def spec(self, searched: Mapping[str, Any] | None = None) -> ModelSpec:
         return ModelSpec.of(self.model, {**self.settings, **(searched or {})})
+
+    def grown(self, counts: Mapping[str, int]) -> Self:
+        if not self.will_grow:
+            return self
+        settings, space = batches.grown(model_class(self.model), self.settings, counts, self.space)
+        changes = {"settings": settings, "space": space, "will_grow": False}
+        return self.model_copy(
+            update=changes | {"trials": int(min(self.trials, distinct_trials(space, settings)))}
+        )
 
 
 def plan(config: Config) -> list[Study]:
@@ -114,6 +125,7 @@ def _study(config: Config, source: Source, model: str, cell: dict[str, Any], fix
         trials=int(min(config.trials, distinct_trials(space, settings))),
         given=sorted(fixed.keys() & settings.keys()),
         given_space=given_space if given_space or config.search is not None else None,
+        will_grow=config.grow_batches and batches.can_grow(spec.model_class, fixed | asked),
         code=code_digest(model),
     )
 

@@ -12,16 +12,26 @@ class TrialQueue:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.interrupted = {
-            key: [trial for trial in trials.values() if trial.status == "running"]
-            for key, trials in run.trials.items()
-        }
+        self.interrupted: dict[str, list[Trial]] = {}
 
-    def remaining(self) -> int:
-        return sum(map(self._remaining, self.run.studies))
+    def add(self, studies: list[Study]) -> None:
+        """With the trials that an earlier command left unfinished, or that failed in it."""
+        self.run.add(studies)
+        for study in studies:
+            self.run.tidy(study)
+            self.run.reopen(study)
+            self.interrupted[study.key] = [
+                t for t in self.run.trials[study.key].values() if t.status == "running"
+            ]
 
-    def take(self) -> tuple[Study, Trial]:
-        study = min(filter(self._remaining, self.run.studies), key=self._share)
+    def studies(self) -> list[Study]:
+        """Those with a trial to start."""
+        return [
+            s for s in self.run.studies if self.interrupted[s.key] or len(self.run.trials[s.key]) < s.trials
+        ]
+
+    def take(self, studies: list[Study]) -> tuple[Study, Trial]:
+        study = min(studies, key=self._share)
         if self.interrupted[study.key]:
             return study, self.interrupted[study.key].pop(0)
         trials = self.run.trials[study.key]
@@ -29,9 +39,6 @@ class TrialQueue:
         trial = Trial(number=number, searched=propose(study, trials.values(), number))
         self.run.record(study, trial)
         return study, trial
-
-    def _remaining(self, study: Study) -> int:
-        return len(self.interrupted[study.key]) + max(study.trials - len(self.run.trials[study.key]), 0)
 
     def _share(self, study: Study) -> tuple[int, int]:
         finished = len(self.run.finished(study))

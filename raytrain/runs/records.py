@@ -40,12 +40,23 @@ def model_folder(run: Location, study: Study) -> Location:
     return run / "models" / study.key
 
 
+def read_weights(path: Location) -> bytes:
+    with naming_damage(path, "The sweep's command trains it again."):
+        safetensors.deserialize(content := path.read_bytes())
+        return content
+
+
 class Run:
     def __init__(self, folder: Location, studies: list[Study]) -> None:
-        self.folder, self.studies = folder, studies
+        self.folder = folder
+        self.studies: list[Study] = []
+        self.trials: dict[str, dict[int, Trial]] = {}
+        self.add(studies)
+
+    def add(self, studies: list[Study]) -> None:
         with ThreadPoolExecutor(8) as pool:  # each record in S3 is a request
-            found = pool.map(self._read, studies)
-            self.trials = {study.key: trials for study, trials in zip(studies, found, strict=True)}
+            self.trials |= zip((study.key for study in studies), pool.map(self._read, studies), strict=True)
+        self.studies += studies
 
     def _trial_folder(self, study: Study) -> Location:
         return trial_folder(self.folder, study)
@@ -60,6 +71,10 @@ class Run:
     def finished(self, study: Study) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials[study.key].items()) if trial.status != "running"]
 
+    def has_ended(self, study: Study) -> bool:
+        trials = self.trials[study.key].values()
+        return len(trials) >= study.trials and all(trial.status != "running" for trial in trials)
+
     def best(self, study: Study) -> Trial | None:
         task = study.task
         scored = [trial for trial in self.finished(study) if trial.score(task) is not None]
@@ -67,11 +82,6 @@ class Run:
 
     def weights_path(self, study: Study, trial: Trial) -> Location:
         return self._trial_folder(study) / f"{trial.number:04}.best.safetensors"
-
-    def weights(self, study: Study, trial: Trial) -> bytes:
-        with naming_damage(path := self.weights_path(study, trial), "The sweep's command trains it again."):
-            safetensors.deserialize(content := path.read_bytes())
-            return content
 
     def checkpoint_path(self, study: Study, trial: Trial) -> Location:
         return self._trial_folder(study) / f"{trial.number:04}.last.safetensors"
@@ -93,32 +103,33 @@ class Run:
         if trial.status != "running":
             self._drop_unneeded(study)
 
-    def reopen(self) -> None:
-        """Marks the trials to run again: those that failed, and any best one that has lost its weights."""
-        for study in self.studies:
-            if failed := [trial for trial in self.finished(study) if trial.status == "failed"]:
-                say(f"{study.key}: running {counted(len(failed), 'failed trial')} again.")
-            for trial in failed + self._best_without_weights(study):
-                self.record(study, trial.model_copy(update={"status": "running", "error": None}))
+    def reopen(self, study: Study) -> None:
+        """Marks the trials to run again: those that failed, and a best one that has lost its weights."""
+        if failed := [trial for trial in self.finished(study) if trial.status == "failed"]:
+            say(f"{study.key}: running {counted(len(failed), 'failed trial')} again.")
+        for trial in failed + self._best_without_weights(study):
+            self.record(study, trial.model_copy(update={"status": "running", "error": None}))
 
     def _best_without_weights(self, study: Study) -> list[Trial]:
         if best := self.best(study):
             try:
-                self.weights(study, best)
+                read_weights(self.weights_path(study, best))
             except DamagedError as error:
                 say(str(error))
                 return [best]
         return []
 
-    def tidy(self) -> None:
-        """Removes what a killed sweep left behind."""
-        for study in self.studies:
-            self._drop_unneeded(study)
-            model = self.model_folder(study)
-            for folder in (self.folder, self._trial_folder(study), model, model.parent):
-                if isinstance(folder, Path):  # a write to S3 leaves nothing
-                    for partial in list(folder.glob(f"{PARTIAL}*")):
-                        remove(partial)
+    def tidy(self, study: Study) -> None:
+        """Removes what a killed sweep left behind. A retraining's neighbours may be being written."""
+        self._drop_unneeded(study)
+        model = self.model_folder(study)
+        for folder in (
+            self._trial_folder(study),
+            *(() if study.retraining else (self.folder, model, model.parent)),
+        ):
+            if isinstance(folder, Path):  # a write to S3 leaves nothing
+                for partial in list(folder.glob(f"{PARTIAL}*")):
+                    remove(partial)
 
     def _drop_unneeded(self, study: Study) -> None:
         """Of the ended trials only the best keeps its weights, and only a failed one its checkpoint."""

@@ -37,6 +37,7 @@ def resumed_plan(folder: Location, config: Config, studies: list[Study]) -> tupl
     models = {study.model for study in stored.studies}
     if added := [study.key for study in studies if study.key not in recorded and study.model in models]:
         raise _OtherSweepError(folder, f"it has no study {added[0]}")
+    studies = [s.grown(stored.corpora[s.key].counts) if s.key in stored.corpora else s for s in studies]
     resumed = [
         _resumed(folder, recorded[s.key], s, config.trials) if s.key in recorded else s for s in studies
     ]
@@ -73,7 +74,9 @@ def _resumed(folder: Location, old: Study, new: Study, trials: int) -> Study:
         # Trials that repeated one another, before format 3, have not used up the space.
         points = [trial.searched for trial in Run(folder, [old]).trials[old.key].values()]
         trials = min(trials, int(distinct) + sum(point in points[:n] for n, point in enumerate(points)))
-    return new.model_copy(update={"settings": settings, "space": space, "trials": trials})
+    return new.model_copy(
+        update={"settings": settings, "space": space, "trials": trials, "will_grow": old.will_grow}
+    )
 
 
 def _asks_for_another_space(old: Study, new: Study) -> bool:

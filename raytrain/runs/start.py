@@ -1,12 +1,15 @@
 """Starting a run in its folder. --overwrite removes only what the run wrote, and what can be made again."""
 
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 from raytrain.data.prepare import fingerprint_of
 from raytrain.data.sources.downloads import Downloads
+from raytrain.data.sources.resolve import Source
 from raytrain.inference import folders
 from raytrain.messages import InputError, say
+from raytrain.runs.admission import DataSet
 from raytrain.runs.manifest import MANIFEST, Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import model_folder, trial_folder
@@ -23,8 +26,22 @@ _OUTPUTS = (
 )
 
 
-def start_run(folder: Location, manifest: Manifest, overwrite: bool) -> Manifest:
+def sources_to_await(folder: Location, manifest: Manifest, overwrite: bool) -> set[Source]:
+    """Those of the stored run, which is not changed before they are known to be the same, or readable."""
+    if not (stored := _stored(folder, manifest, overwrite)):
+        return set()
+    studies = [study for study in stored.studies if overwrite or study.key in stored.corpora]
+    earlier = {part for study in studies for part in _identifiers(study)}
+    return {study.source for study in manifest.studies if earlier & _identifiers(study)}
+
+
+def _identifiers(study: Study) -> set[str]:
+    return {study.source.name, study.source.address}
+
+
+def start_run(folder: Location, manifest: Manifest, arrived: list[DataSet], overwrite: bool) -> Manifest:
     """Starts a run, or resumes the one in `folder`."""
+    manifest = reduce(_with_data_set, arrived, manifest)
     if stored := _stored(folder, manifest, overwrite):
         for study in manifest.studies:
             if _holds_users_model(folder, study, stored):
@@ -42,6 +59,24 @@ def start_run(folder: Location, manifest: Manifest, overwrite: bool) -> Manifest
                 _clear_study(folder, study)
     manifest.write(folder)
     return manifest
+
+
+def admit(folder: Location, manifest: Manifest, data: DataSet) -> Manifest:
+    """Adds a data set that was prepared after the run had started."""
+    for study in data.studies if data.summaries else ():
+        _clear_study(folder, study)
+    (manifest := _with_data_set(manifest, data)).write(folder)
+    return manifest
+
+
+def _with_data_set(manifest: Manifest, data: DataSet) -> Manifest:
+    own = {study.key: study for study in data.studies}
+    changes = {
+        "studies": [own.get(study.key, study) for study in manifest.studies],
+        "corpora": manifest.corpora | data.summaries,
+        "broken": manifest.broken | dict.fromkeys(own if data.fault else (), str(data.fault)),
+    }
+    return manifest.model_copy(update=changes)
 
 
 def _stored(folder: Location, manifest: Manifest, overwrite: bool) -> Manifest | None:

@@ -1,6 +1,17 @@
 """Where results are kept, on a disk or in S3, and how they are written whole or not at all."""
 
-from raytrain.storage.cache import cached, digest, file_digest, is_cached, local_copy
+from raytrain.storage.cache import (
+    cache_entry,
+    cached,
+    cached_on_disk,
+    digest,
+    file_digest,
+    is_cached,
+    local_copy,
+    recalled,
+    remember,
+    signature,
+)
 from raytrain.storage.disks import temporary_folder
 from raytrain.storage.locations import Location, cache_folder, default_folder, locate, output_location
 from raytrain.storage.locks import locked
@@ -18,8 +29,10 @@ __all__ = [
     "DamagedError",
     "Location",
     "atomic_write",
+    "cache_entry",
     "cache_folder",
     "cached",
+    "cached_on_disk",
     "check_replaceable",
     "default_folder",
     "digest",
@@ -32,7 +45,10 @@ __all__ = [
     "naming_damage",
     "output_location",
     "read_manifest",
+    "recalled",
+    "remember",
     "remove",
+    "signature",
     "temporary_folder",
     "write",
     "write_manifest",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from raytrain.messages import InputError
 from raytrain.storage.disks import naming_write_errors
 from raytrain.storage.locations import LOCAL_CACHE, Location, cache_folder
 from raytrain.storage.s3 import S3Path
-from raytrain.storage.writing import INCOMPLETE, atomic_write, partial_prefix, remove, upload
+from raytrain.storage.writing import INCOMPLETE, atomic_write, partial_prefix, remove, upload, write
 
 
 def digest(value: Any) -> str:
@@ -27,6 +27,12 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def signature(path: Path) -> tuple[int, int]:
+    """Its size and the time of its last change."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def cached(name: str, make: Callable[[Path], None], manifest: str | None = None) -> Path:
@@ -45,9 +51,31 @@ def cached(name: str, make: Callable[[Path], None], manifest: str | None = None)
     return local
 
 
-def is_cached(name: str) -> bool:
+def cached_on_disk(name: str, make: Callable[[Path], None]) -> Path:
+    """As `cached`, for a file that is of use to this machine alone."""
+    with _once(cache_folder(), name) as (local, partial):
+        if partial:
+            make(partial)
+    return local
+
+
+def cache_entry(name: str) -> tuple[Path, Location]:
+    """Where it is on this machine's disk, and in the cache itself."""
     cache = cache_folder()
-    return (_on_disk(cache) / name).is_file() or (cache / name).is_file()
+    return _on_disk(cache) / name, cache / name
+
+
+def is_cached(name: str) -> bool:
+    return any(place.is_file() for place in cache_entry(name))
+
+
+def remember(name: str, text: str) -> None:
+    with suppress(InputError):  # the cache may be read-only
+        cached(name, lambda file: write(file, text))
+
+
+def recalled(name: str) -> str | None:
+    return cached(name, lambda _: None).read_text() if is_cached(name) else None
 
 
 def local_copy(source: Location) -> Path:
@@ -57,10 +85,7 @@ def local_copy(source: Location) -> Path:
     tags = source.tag() or {str(file): tag for file, tag in source.contents().items()}
     # The folders of its key may name its split.
     name = "/".join(part for part in source.key.parts if part != "..") or source.name
-    with _once(cache_folder(), f"s3/{digest([str(source), tags])}/{name}") as (local, partial):
-        if partial:
-            _download(source, partial)
-    return local
+    return cached_on_disk(f"s3/{digest([str(source), tags])}/{name}", lambda file: _download(source, file))
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from raytrain.storage.s3 import S3Path
 from raytrain.storage.writing import INCOMPLETE, PARTIAL, write
 from raytrain.version import __version__
 
-FORMATS = {"run.json": 3, "model.json": 3, "corpus.json": 2}  # every earlier one opens too
+FORMATS = {"run.json": 3, "model.json": 3, "corpus.json": 3}  # every earlier one opens too
 _OURS = INCOMPLETE + rb'$|"raytrain": "|\A\Z'  # a crash of the machine can leave it empty
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, YAMLError)
 
 
 class DamagedError(InputError):
@@ -58,7 +59,7 @@ def naming_damage(file: Location, fix: str) -> Iterator[None]:
         raise DamagedError(f"{file} is missing. {fix}") from None
     except PermissionError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, YAMLError) as error:
+    except _DAMAGE as error:
         raise DamagedError(f"{file} is damaged ({' '.join(str(error).split())[:200]}). {fix}") from None
 
 

@@ -114,6 +114,9 @@ class S3Path:
         first = self._first(str(self.key))
         return first["ETag"] if first.get("Key") == str(self.key) else None
 
+    def size(self) -> int:
+        return int(self._first(str(self.key))["Size"])
+
     def is_file(self) -> bool:
         return self.tag() is not None
 

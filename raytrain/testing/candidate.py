@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 import torch
 
-from raytrain.data.building.build import build_corpus
+from raytrain.data.building.build import build_corpus, rows_of
+from raytrain.data.building.texts import TextBlocks
 from raytrain.data.corpus import Corpus
+from raytrain.data.raw_text import UTF8
 from raytrain.data.sources.generate import generate
 from raytrain.inference.predictor import Predictor
 from raytrain.models.base import Model
 from raytrain.models.registry import register
 from raytrain.runs.setting_names import checked_settings
 from raytrain.settings import CorpusSettings
+from raytrain.storage import temporary_folder
 from raytrain.training.evaluation import TrainedModel
 from raytrain.training.spec import ModelSpec
 
@@ -35,7 +38,9 @@ def reviews(rows: int = 400, seed: int = 0) -> pd.DataFrame:
 
 
 def corpus_of(frame: pd.DataFrame, max_words: int = 12, **settings: Any) -> Corpus:
-    return build_corpus("reviews", frame, CorpusSettings(max_words=max_words, **settings), "fingerprint")
+    with temporary_folder() as folder:
+        texts, checked = TextBlocks(folder, max_words), CorpusSettings(max_words=max_words, **settings)
+        return build_corpus("reviews", rows_of([frame], texts), texts, folder / UTF8, checked, "fingerprint")
 
 
 def scrambled(model: Model, scale: float = 0.5) -> Model:

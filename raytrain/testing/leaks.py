@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 
-from raytrain.data.building.build import offsets
-from raytrain.data.building.tokens import tokenise_with
+from raytrain.data.building.tokens import first_words, place_tokens
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.data.index import CorpusIndex
 from raytrain.models.base import RankingModel, RatingModel
@@ -77,9 +77,10 @@ def _rewritten(frame: pd.DataFrame, row: int, text: str | None, original: Corpus
     corpus = corpus_of(frame)
     assert corpus.text is not None
     assert corpus.raw_text is not None
-    max_words = corpus.metadata.settings.max_words
-    tokens, lengths = tokenise_with(original.words, corpus.raw_text.combine_chunks(), max_words)
-    text_arrays = corpus.text._replace(tokens=tokens, token_offsets=offsets(lengths))
+    words = first_words(pa.array(corpus.raw_text, pa.string()), corpus.metadata.settings.max_words)
+    offsets = words.offsets.to_numpy()
+    place_tokens(words, original.words, offsets[:-1], tokens := np.zeros(offsets[-1], np.uint16))
+    text_arrays = corpus.text._replace(tokens=tokens, token_offsets=offsets)
     return replace(corpus, metadata=original.metadata, words=original.words, text=text_arrays)
 
 

@@ -4,11 +4,7 @@ from functools import cache
 
 import torch
 
-from raytrain.messages import NoResultError, say
-
-
-class GpuError(NoResultError):
-    """A worker was given a GPU that it cannot use."""
+from raytrain.messages import GpuError, say
 
 
 def gpu_fault() -> str | None:

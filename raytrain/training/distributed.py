@@ -1,12 +1,27 @@
 """The processes that train one model together under DDP, and how they divide its rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 import torch.distributed as dist
-from torch import nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor
+
+from raytrain.data.corpus import Rows
+
+Value = TypeVar("Value")
+
+
+def shards_of(rows: Rows, workers: int) -> list[Rows]:
+    """Each rank's rows, as many as `Replica.schedule` gives it."""
+    import os
+
+    if os.environ.get("BY_ITEM"):
+        key = np.random.default_rng(0).permutation(rows.item.max() + 1)[rows.item]
+        return [rows.take(part) for part in np.array_split(key.argsort(kind="stable"), workers)]
+    return [rows.take(slice(rank, None, workers)) for rank in range(workers)]
 
 
 @dataclass(frozen=True)
@@ -21,11 +36,33 @@ class Replica:
     def share(self) -> slice:
         return slice(self.rank, None, self.world_size)
 
-    def wrap(self, module: nn.Module) -> nn.Module:
-        if self.world_size == 1:
-            return module
-        # The buffers are the corpus, which every rank already has.
-        return DistributedDataParallel(module, broadcast_buffers=False)
+    def from_rank_0(self, make: Callable[[], Value]) -> Value:
+        values: list[Any] = [None if self.rank else make()]
+        if self.world_size > 1:
+            dist.broadcast_object_list(values, device=self.device)
+        return values[0]
+
+    @torch.no_grad()
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """In place, with one message for those of each type. Whole numbers are rounded down."""
+        for kind in dict.fromkeys(tensor.dtype for tensor in tensors):
+            own = [tensor for tensor in tensors if tensor.dtype == kind]
+            dist.all_reduce(total := torch.cat([tensor.flatten() for tensor in own]))
+            total.div_(self.world_size, rounding_mode=None if kind.is_floating_point else "floor")
+            for tensor, mean in zip(own, total.split([tensor.numel() for tensor in own]), strict=True):
+                tensor.copy_(mean.view_as(tensor))
+
+    def sum_rows(self, rows: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The union of the ranks' distinct rows, each one's summed values, and how many ranks had it."""
+        dist.all_reduce(longest := rows.new_tensor(len(rows)), dist.ReduceOp.MAX)
+        own = torch.full([int(longest) + 1], -1, dtype=torch.int32, device=self.device)
+        own[: len(rows)] = rows
+        dist.all_gather(gathered := [torch.empty_like(own) for _ in range(self.world_size)], own)
+        union, ranks = (part[1:] for part in torch.cat(gathered).long().unique(return_counts=True))
+        total = values.new_zeros(len(union), values.shape[1])
+        total[torch.searchsorted(union, rows)] = values
+        dist.all_reduce(total)
+        return union, total, ranks
 
     def all_reduce(self, *values: float) -> list[float]:
         totals = torch.tensor(values, dtype=torch.float64, device=self.device)

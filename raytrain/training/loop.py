@@ -94,7 +94,7 @@ def _epoch(
     torch.manual_seed(rng.integers(2**63))
     model.train()
     with flushing_denormals():
-        train_total = step.run(replica.schedule(rows, settings.batch_size, rng))
+        train_total = step.run(replica.schedule(rows, settings.batch_size, rng), is_first=number == 1)
     trained = time.perf_counter()
     with step.average.applied():
         scores = task.validation_scores(model, corpus, replica.share)

@@ -3,6 +3,8 @@
 Shapes: B this process's part of a batch.
 """
 
+import gc
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,11 +12,15 @@ from torch import Tensor
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.models.base import Model
 from raytrain.ops.averaging import WeightAverage
+from raytrain.ops.embeddings import LazyAdam
 from raytrain.ops.graphs import CudaGraphStep
 from raytrain.settings import TrainingSettings
 from raytrain.tasks import TASKS
 from raytrain.training.distributed import Replica
+from raytrain.training.exchange import GradientExchange, WeightExchange
 from raytrain.training.optimisers import dense_parameters, optimisers
+
+SYNCHRONOUS_STEPS = 4  # at the start of a training, before any local step
 
 
 class Step:
@@ -23,30 +29,67 @@ class Step:
     def __init__(
         self, model: Model, corpus: Corpus, rows: Rows, settings: TrainingSettings, replica: Replica
     ) -> None:
-        self.parameters = list(model.parameters())
-        self.optimisers = optimisers(model, settings)
+        self.parameters, self.dense = list(model.parameters()), dense_parameters(model)
+        self.optimisers, self.replica = optimisers(model, settings), replica
+        self.tables = [optimiser for optimiser in self.optimisers if isinstance(optimiser, LazyAdam)]
         padded = Rows(*(np.append(column, 0) for column in rows))
-        self.objective = replica.wrap(TASKS[model.task].objective(model, corpus, padded))
-        self.average = WeightAverage(dense_parameters(model) if model.averages_weights else [])
-        # DDP averages over the replicas where a sum is wanted.
-        self.scale = replica.world_size / settings.batch_size
+        self.objective = TASKS[model.task].objective(model, corpus, padded)
+        self.average = WeightAverage(self.dense if model.averages_weights else [])
+        # The mean over this process's part of a full batch.
+        self.scale, self.local_steps = replica.world_size / settings.batch_size, settings.local_steps
         self.total_error = torch.zeros((), dtype=torch.float64, device=replica.device)
-        graphed = model.supports_cuda_graph and replica.device.type == "cuda" and replica.world_size == 1
-        self.graph = CudaGraphStep() if graphed else None
+        self.graph = CudaGraphStep() if model.supports_cuda_graph and replica.device.type == "cuda" else None
 
-    def run(self, schedule: np.ndarray) -> float:
-        """Takes a step for each line of positions, and returns the rows' summed training error."""
+    def run(self, schedule: np.ndarray, is_first: bool = False) -> float:
+        """Takes a step for each line of positions, and returns the rows' summed training error.
+
+        All workers end with the same state, so that the checkpoint of one serves them all.
+        """
         self.total_error.zero_()
-        for positions_B in torch.from_numpy(schedule).to(self.total_error.device):
-            self.graph(self, positions_B) if self.graph else self(positions_B)
+        lines = torch.from_numpy(schedule).to(self.total_error.device)
+        if self.replica.world_size == 1:
+            self._run_alone(lines)
+        elif self.local_steps == 1:
+            self._run_together(lines)
+        else:
+            self._run_together(lines[: (start := SYNCHRONOUS_STEPS * is_first)])
+            self._run_with_local_steps(lines[start:])
         return self.total_error.item()
 
-    def __call__(self, positions_B: Tensor) -> None:
-        error, loss = ((part_B * (positions_B >= 0)).sum() for part_B in self.objective(positions_B))
+    def __call__(self, positions_B: Tensor, exchange: GradientExchange | None = None) -> None:
+        losses = (exchange or self).objective(positions_B)
+        error, loss = ((part_B * (positions_B >= 0)).sum() for part_B in losses)
         (loss * self.scale).backward()
+        if exchange:
+            exchange.average_table_gradients()
         for optimiser in self.optimisers:
             optimiser.step()
         self.average.update()
         for parameter in self.parameters:
             parameter.grad = None
         self.total_error += error.detach()
+
+    def _run_alone(self, lines: Tensor) -> None:
+        for positions_B in lines:
+            self.graph(self, positions_B) if self.graph else self(positions_B)
+
+    def _run_together(self, lines: Tensor) -> None:
+        if not len(lines):
+            return
+        exchange = GradientExchange(self.objective, self.tables, self.replica)
+        for positions_B in lines:
+            self(positions_B, exchange)
+        del exchange
+        gc.collect()  # DDP's hooks on the parameters go with it, and a CUDA graph could not record them
+
+    def _run_with_local_steps(self, lines: Tensor) -> None:
+        exchange = WeightExchange(self.dense, self.tables, self.replica)
+        for part in lines.split(self.local_steps):
+            self._run_alone(part)
+            exchange()
+        state = [*self.average.state().values()]
+        for optimiser in self.optimisers:
+            states = [optimiser.state()] if isinstance(optimiser, LazyAdam) else optimiser.state.values()
+            # Counts of steps are alike on all workers, and torch may keep them off the device.
+            state += [tensor for own in states for tensor in own.values() if tensor.ndim]
+        self.replica.average(state)

@@ -23,11 +23,9 @@ SECONDS = 2.0  # of steps, for each figure
 
 
 def corpus_of(data):
-    from raytrain.data.prepare import prepare
-    from raytrain.data.sources.resolve import find_source
-    from raytrain.settings import CorpusSettings, ReadOptions
+    from tests.support import prepared
 
-    return prepare(find_source(data), CorpusSettings(), ReadOptions())
+    return prepared(data)
 
 
 def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):

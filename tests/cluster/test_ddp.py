@@ -6,8 +6,7 @@ import safetensors.torch
 import torch
 
 from raytrain.cluster.capacity import capacity
-from raytrain.cluster.ddp import WorkerGroup
-from raytrain.cluster.sharding import SharedInputs
+from raytrain.cluster.orders import DdpTrainer
 from raytrain.models.base import SolvedModel
 from raytrain.models.registry import BUILT_IN, model_class
 from raytrain.training.loop import DivergedError
@@ -25,10 +24,8 @@ def corpus():
 
 
 @pytest.fixture(scope="module", params=[2, 3], ids="{} workers".format)
-def group(request, cluster, corpus):
-    with closing(
-        WorkerGroup(SharedInputs.of([(spec_of("mf"), corpus)], request.param), capacity(request.param))
-    ) as workers:
+def group(request, cluster):
+    with closing(DdpTrainer(capacity(request.param))) as workers:
         yield workers
 
 
@@ -53,8 +50,8 @@ def global_batches(folder, corpus):
 
 @pytest.mark.parametrize("name", TRAINED)
 def test_ddp_equals_one_process_on_the_union_of_the_ranks_rows(name, group, corpus, tmp_path):
-    spec = spec_of(name, epochs=1, batch_size=32, dropout=0, pointer_noise=0)
-    [([epoch], weights, *_)] = group.fit(recording(spec, tmp_path), corpus.metadata.fingerprint)
+    spec = spec_of(name, epochs=1, batch_size=32, dropout=0, pointer_noise=0, local_steps=1)
+    [([epoch], weights, *_)] = group.fit(recording(spec, tmp_path), corpus)
 
     batches = global_batches(tmp_path, corpus)
     assert [len(batch) for batch in batches] == [32, 32, 32, 32, 3]
@@ -74,10 +71,10 @@ def test_ddp_equals_one_process_on_the_union_of_the_ranks_rows(name, group, corp
 
 
 def test_the_workers_outlive_a_stopped_and_a_diverged_trial_and_repeat_themselves(group, corpus):
-    fingerprint, spec = corpus.metadata.fingerprint, spec_of("mpcar", epochs=3)
-    stopped = next(group.fit(spec, fingerprint))
+    spec = spec_of("mpcar", epochs=3)
+    stopped = next(group.fit(spec, corpus))
     with pytest.raises(DivergedError):
-        list(group.fit(spec_of("mpcar", learning_rate=1e6), fingerprint))
-    whole = list(group.fit(spec, fingerprint))
+        list(group.fit(spec_of("mpcar", learning_rate=1e6), corpus))
+    whole = list(group.fit(spec, corpus))
     assert len(whole) == 3
     assert whole[0].weights == stopped.weights

@@ -14,7 +14,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 import raytrain
 from raytrain.cluster import ddp, startup
 from raytrain.cluster.capacity import Capacity, capacity
-from raytrain.cluster.sharding import SharedInputs
+from raytrain.cluster.orders import DdpTrainer
 from raytrain.cluster.trial import resources
 from tests.support import corpus_of, reviews, spec_of
 
@@ -43,8 +43,8 @@ def test_each_ddp_worker_has_a_card_of_its_own(tmp_path, monkeypatch):
     corpus, spec, room = corpus_of(reviews()), spec_of("mf", epochs=1), capacity(2, trials_per_gpu=3)
     assert room == Capacity(workers=2, gpus=1, trials=1)
 
-    with closing(ddp.WorkerGroup(SharedInputs.of([(spec, corpus)], 2), room)) as group:
-        list(group.fit(spec, corpus.metadata.fingerprint))
+    with closing(DdpTrainer(room)) as group:
+        list(group.fit(spec, corpus))
 
     assert sorted(path.read_text() for path in tmp_path.glob("rank *")) == CARDS
 

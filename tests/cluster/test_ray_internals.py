@@ -24,7 +24,8 @@ def test_no_other_module_imports_them():
     [
         ("ray._private.worker:init", "ray._private.utils.set_sigterm_handler("),
         ("ray._private.node:Node", "ray._private.utils.set_sigterm_handler("),
-        ("ray._private.node:Node", "ray._private.services.start_api_server("),
+        ("ray._private.services:start_api_server", "start_ray_process("),
+        ("ray._private.services:start_ray_process", "env_updates"),
         ("ray._private.node:Node.__init__", "ray_init_cluster"),
         ("ray._private.services", "ray_constants.ENABLE_RAY_CLUSTER"),
         ("ray.dashboard.modules.usage_stats.usage_stats_head", "ray_bootstrap_config.yaml"),

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import raytrain
-from raytrain.data.building.duplicates import latest_of_each_pair, same_review
 from tests.support import SMALL, corpus_of, table
 
 
@@ -46,21 +45,24 @@ def test_copies_do_not_let_a_model_predict_noise(name, tmp_path, capsys):
     assert f"{len(COPIED[name]):,} rows share their review" in capsys.readouterr().err
 
 
+def has_copies(frame):
+    return any("share their review" in note for note in corpus_of(frame).metadata.notes)
+
+
 def test_a_copy_without_words_does_not_cost_its_review_the_text():
     corpus = corpus_of(COPIED["with text under one"])
-    assert all(text.startswith("review") for text in corpus.raw_text.to_pylist()[1:])
+    assert has_copies(COPIED["with text under one"])
+    assert all(text.startswith("review") for text in list(corpus.raw_text)[1:])
 
 
 @pytest.mark.parametrize("text", ["-", "N/A"])
 def test_a_stock_text_under_different_summaries_is_no_copy(text):
-    frame = latest_of_each_pair(noise().rename(columns={"text": "summary"}).assign(text=text), 0)
-    assert (same_review(frame) == np.arange(len(frame))).all()
+    assert not has_copies(noise().rename(columns={"text": "summary"}).assign(text=text))
 
 
 def test_ordinary_purchases_on_one_day_are_not_copies():
     frame = noise().drop(columns="text").assign(rating=5.0)
-    frame = latest_of_each_pair(frame.assign(time=frame.groupby("user").time.transform("first")), 0)
-    assert (same_review(frame) == np.arange(len(frame))).all()
+    assert not has_copies(frame.assign(time=frame.groupby("user").time.transform("first")))
 
 
 def test_copies_that_the_users_split_parts_are_left_out_counted_and_scored_beside(tmp_path, run):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from raytrain import InputError
-from raytrain.data.prepare import prepare
+from raytrain.data.prepare import Preparer
 from raytrain.data.sources.resolve import find_source
 from raytrain.settings import CorpusSettings, ReadOptions
 from tests.support import reviews
@@ -17,7 +17,7 @@ def sizes(folder, names, parts=PARTS, **reading):
     for name, part in zip(names, parts, strict=True):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         part.to_csv(folder / name, index=False)
-    corpus = prepare(find_source(str(folder)), CorpusSettings(), ReadOptions(**reading))
+    corpus = Preparer(ReadOptions(**reading)).prepare(find_source(str(folder)), CorpusSettings())
     return corpus.train.size, corpus.valid.size, corpus.test.size
 
 

@@ -4,12 +4,7 @@ import pandas as pd
 from raytrain.data import prepare as preparing
 from raytrain.data.sources.generate import MOODS, generate
 from raytrain.data.sources.resolve import find_source
-from raytrain.settings import CorpusSettings, ReadOptions
-from tests.support import corpus_of, reviews
-
-
-def prepare(data, **settings):
-    return preparing.prepare(find_source(data), CorpusSettings(**settings), ReadOptions())
+from tests.support import corpus_of, prepared, reviews
 
 
 def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
@@ -20,8 +15,8 @@ def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
     frame = reviews(seed=5)
     for name, rows in {"first": frame, "copy": frame, "other": frame[1:]}.items():
         rows.to_parquet(tmp_path / f"{name}.parquet")
-        corpus = prepare(tmp_path / f"{name}.parquet")
-    prepare(tmp_path / "copy.parquet", max_words=5)
+        corpus = prepared(tmp_path / f"{name}.parquet")
+    prepared(tmp_path / "copy.parquet", max_words=5)
     assert built == ["first", "other", "copy"]
     np.testing.assert_equal(tuple(corpus.text), tuple(corpus_of(frame[1:], max_words=60).text))
 
@@ -29,7 +24,7 @@ def test_a_corpus_is_cached_by_content_and_settings(tmp_path, monkeypatch):
 def test_how_a_file_was_read_is_said_from_the_cache_too(tmp_path, capsys):
     reviews(seed=6).rename(columns={"text": "remark"}).to_csv(tmp_path / "r.csv", index=False)
     for _ in range(2):
-        prepare(tmp_path / "r.csv")
+        prepared(tmp_path / "r.csv")
         assert "Unused: remark." in capsys.readouterr().err
 
 
@@ -38,7 +33,7 @@ def test_generated_reviews_are_seeded_and_labelled():
     assert not generate(300, 1).equals(generate(300, 2))
     assert generate(300).user.str.startswith("generated").all()
     assert find_source("generated:300").name == "generated-300-0"
-    assert prepare("generated:300").metadata.generated
+    assert prepared("generated:300").metadata.generated
 
 
 def test_generated_reviews_resemble_real_ones():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from raytrain import InputError
-from raytrain.data.reading.readers import read_ids, read_reviews
+from raytrain.data.reading.readers import map_ids, read_reviews
 from raytrain.data.sources.resolve import data_files, find_source, find_sources
 from raytrain.settings import ReadOptions
 
@@ -114,7 +114,7 @@ def test_a_folder_is_read_as_its_shards_and_says_what_it_leaves(tmp_path, capsys
 
 def test_pairs_need_no_rating(tmp_path):
     path = written(tmp_path, "p.csv", "item,user,rating\n01,a,\n01,a,?\n")
-    assert pd.concat(read_ids([path], ReadOptions(), ("user", "item"))).to_dict("list") == {
+    assert pd.concat(map_ids([path], ReadOptions(), ("user", "item"))).to_dict("list") == {
         "user": ["a", "a"],
         "item": ["01", "01"],
     }
@@ -122,7 +122,7 @@ def test_pairs_need_no_rating(tmp_path):
 
 def test_pairs_given_by_position_keep_their_first_row(tmp_path):
     path, reading = written(tmp_path, "p.csv", "u1,i1\nu2,i2\n"), ReadOptions(columns={"user": 1, "item": 2})
-    assert pd.concat(read_ids([path], reading, ("user", "item"))).user.tolist() == ["u1", "u2"]
+    assert pd.concat(map_ids([path], reading, ("user", "item"))).user.tolist() == ["u1", "u2"]
 
 
 def test_data_sets_are_named_after_their_files_and_never_share_a_name(tmp_path):

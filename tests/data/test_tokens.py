@@ -1,10 +1,9 @@
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raytrain.data.building.tokens import split_words, tokenise
+from raytrain.data.building.tokens import first_words, split_words
 
 
 @pytest.mark.parametrize(
@@ -20,9 +19,7 @@ def test_words_keep_their_script_and_their_accents(text, words):
     assert split_words(text) == words.split()
 
 
-@given(st.lists(st.text("ab É.\n-", max_size=20), min_size=1, max_size=8), st.integers(1, 6))
+@given(st.lists(st.text("aB1 É.\n-&;很\t\x00\xa0", max_size=20), min_size=1, max_size=8), st.integers(1, 6))
 def test_the_fast_tokeniser_gives_each_texts_first_words(texts, max_words):
-    texts = texts * 2  # so that no word is rare
-    tokens, lengths, words = tokenise(pa.array(texts), np.ones(len(texts), bool), max_words)
-    found = [words.take(part).to_pylist() for part in np.split(tokens, lengths.cumsum()[:-1])]
+    found = first_words(pa.array(texts), max_words).to_pylist()
     assert found == [split_words(text)[:max_words] for text in texts]

@@ -31,7 +31,7 @@ def test_a_new_review_replaces_the_pairs_earlier_one(trained):
     assert len(grown.corpus.text.history) == len(model.corpus.text.history)
     user = grown.corpus.users.index(old.user).as_py()
     latest = grown.corpus.text.history[grown.corpus.text.history_offsets[user]]
-    assert grown.corpus.raw_text[latest].as_py() == "awful junk"
+    assert grown.corpus.raw_text[latest] == "awful junk"
 
 
 @pytest.mark.parametrize("name", ["narre", "mpcar", "deepconn"])

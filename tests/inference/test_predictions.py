@@ -22,7 +22,7 @@ def test_predictions_have_star_probabilities_and_flag_strangers(trained):
 def test_a_file_is_predicted_in_parts_and_its_ids_come_back_as_written(
     suffix, trained, run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(tables, "BLOCK_ROWS", 2)
     pairs = pd.DataFrame(
         {"user": [f" {USER} ", "007", "NA", "=1+1", USER], "item": [ITEM, "1e3", 'a,"b"', "é", ITEM]}
     )

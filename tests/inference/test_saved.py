@@ -39,6 +39,6 @@ def test_a_damaged_or_newer_model_is_refused_by_name(file, content, message, tmp
 
 def test_a_model_that_lost_a_file_of_its_corpus_is_damaged(trained, tmp_path):
     folder = shutil.copytree(trained("narre").folder, tmp_path / "model")
-    (folder / "corpus/wording.parquet").unlink()
+    (folder / "corpus/raw_text.npy").unlink()
     with pytest.raises(raytrain.InputError, match=r"corpus is damaged.*it has no raw text"):
         raytrain.load(folder)

@@ -137,7 +137,7 @@ def test_tuples_and_enums_are_searched_once_each_and_their_run_resumes(tmp_path)
     assert (
         _shares(StudyResult(study, {}, trials, trials[0], None, None, tmp_path)).keys() == study.space.keys()
     )
-    Manifest.of(config, plan(config), {}, {}).write(tmp_path)
+    Manifest.of(config, plan(config)).write(tmp_path)
     assert resumed_plan(tmp_path, config, plan(config))[1] == plan(config)
 
 

@@ -52,7 +52,7 @@ def start(folder, models=("mf",), file=None, trials=2, data=DATA, **settings):
     """The studies with which the command starts or resumes the run in `folder`."""
     config = sweep_config(file, settings, data=data, models=models, trials=trials)
     config, studies = resumed_plan(folder, config, plan(config))
-    Manifest.of(config, studies, {}, {}).write(folder)
+    Manifest.of(config, studies).write(folder)
     return {study.model: study for study in studies}
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import islice
 
 import pytest
 
@@ -15,6 +16,16 @@ def studies(trials=4, data=("generated:100:1", "generated:100:2"), models=("mf",
     return [study for study in plan(config) if not study.spec().solved]
 
 
+def queue_of(folder, plans):
+    (queue := TrialQueue(Run(folder, []))).add(plans)
+    return queue
+
+
+def taken(queue):
+    while queue.studies():
+        yield queue.take(queue.studies())
+
+
 def finish(run, study, trial, error):
     epoch = Epoch(train_mse=1, valid_mse=error, train_seconds=1, valid_seconds=0, examples=1)
     run.weights_path(study, trial).write_bytes(serialise({}))
@@ -22,24 +33,24 @@ def finish(run, study, trial, error):
 
 
 def test_studies_take_turns_and_begin_with_their_defaults(tmp_path):
-    queue = TrialQueue(Run(tmp_path, studies()))
-    taken = [queue.take() for _ in range(8)]
-    assert set(Counter(study.key for study, _ in taken).values()) == {2}
-    assert all(study.spec(trial.searched) == study.spec() for study, trial in taken[:4])
-    assert all(study.spec(trial.searched) != study.spec() for study, trial in taken[4:])
+    queue = queue_of(tmp_path, studies())
+    started = [next(taken(queue)) for _ in range(8)]
+    assert set(Counter(study.key for study, _ in started).values()) == {2}
+    assert all(study.spec(trial.searched) == study.spec() for study, trial in started[:4])
+    assert all(study.spec(trial.searched) != study.spec() for study, trial in started[4:])
 
 
 def test_a_freed_place_goes_to_the_study_with_the_fewest_running(tmp_path):
-    queue = TrialQueue(Run(tmp_path, studies()))
-    quick, trial = [queue.take() for _ in range(4)][2]
+    queue = queue_of(tmp_path, studies())
+    quick, trial = [next(taken(queue)) for _ in range(4)][2]
     finish(queue.run, quick, trial, 1.0)
-    assert queue.take()[0] == quick
+    assert next(taken(queue))[0] == quick
 
 
 def test_the_search_closes_in_and_only_the_best_keeps_its_weights(tmp_path):
-    queue, errors = TrialQueue(Run(tmp_path, studies(30, ["generated:100"], ["mpcar"]))), []
-    while queue.remaining():
-        study, trial = queue.take()
+    queue, errors = queue_of(tmp_path, studies(30, ["generated:100"], ["mpcar"])), []
+    while queue.studies():
+        study, trial = next(taken(queue))
         errors.append(abs(trial.searched["dropout"] - 0.1))
         finish(queue.run, study, trial, errors[-1])
     assert sum(errors[-10:]) / 10 < 0.15  # a random search averages 0.26
@@ -50,9 +61,9 @@ def test_defaults_outside_the_space_do_not_trouble_the_search(tmp_path):
     (tmp_path / "own.yaml").write_text(
         "search: {batch_size: [7, 9], learning_rate: [1e-2], factors: {low: 2, high: 4}}"
     )
-    queue = TrialQueue(Run(tmp_path, studies(8, ["generated:100"], ["mpcar"], tmp_path / "own.yaml")))
+    queue = queue_of(tmp_path, studies(8, ["generated:100"], ["mpcar"], tmp_path / "own.yaml"))
     for number in range(7):
-        study, trial = queue.take()
+        study, trial = next(taken(queue))
         finish(queue.run, study, trial, number)
     assert trial.searched in [
         {"batch_size": b, "learning_rate": 0.01, "factors": f} for b in (7, 9) for f in (2, 3, 4)
@@ -75,11 +86,11 @@ def test_defaults_outside_the_space_do_not_trouble_the_search(tmp_path):
 def test_no_trial_is_trained_twice_and_an_exhausted_space_ends_its_study(space, distinct, at_once, tmp_path):
     (tmp_path / "own.yaml").write_text(f"search: {space}")
     queue, points = (
-        TrialQueue(Run(tmp_path, studies(20, ["generated:100"], ["mpcar"], tmp_path / "own.yaml"))),
+        queue_of(tmp_path, studies(20, ["generated:100"], ["mpcar"], tmp_path / "own.yaml")),
         [],
     )
-    while queue.remaining():
-        for study, trial in [queue.take() for _ in range(min(at_once, queue.remaining()))]:
+    while queue.studies():
+        for study, trial in list(islice(taken(queue), at_once)):
             points.append(tuple(sorted(trial.searched.items())))
             finish(queue.run, study, trial, trial.searched["pointers"])
     assert len(points) == len(set(points)) == distinct
@@ -87,21 +98,19 @@ def test_no_trial_is_trained_twice_and_an_exhausted_space_ends_its_study(space, 
 
 def test_a_new_queue_repeats_only_what_was_interrupted(tmp_path):
     plans = studies(3, ["generated:100"], ["mf"])
-    first = TrialQueue(Run(tmp_path, plans))
-    done, (_, interrupted) = first.take(), first.take()
+    first = queue_of(tmp_path, plans)
+    done, (_, interrupted) = next(taken(first)), next(taken(first))
     finish(first.run, *done, 1.0)
-    second = TrialQueue(Run(tmp_path, plans))
-    assert second.remaining() == 2
-    assert second.take()[1] == interrupted
+    second = queue_of(tmp_path, plans)
+    (_, again), (_, new) = taken(second)
+    assert (again, new.number) == (interrupted, 2)
 
 
 def test_a_trial_that_must_run_again_does_so_even_if_fewer_trials_are_now_asked_for(tmp_path):
-    first = TrialQueue(Run(tmp_path, studies(3, ["generated:100"], ["mf"])))
-    *done, (study, last) = (first.take() for _ in range(3))
-    for taken in done:
-        finish(first.run, *taken, 1.0)
+    first = queue_of(tmp_path, studies(3, ["generated:100"], ["mf"]))
+    *done, (study, last) = (next(taken(first)) for _ in range(3))
+    for each in done:
+        finish(first.run, *each, 1.0)
     first.run.record(study, last.model_copy(update={"status": "failed"}))
-    fewer = Run(tmp_path, studies(2, ["generated:100"], ["mf"]))
-    fewer.reopen()
-    queue = TrialQueue(fewer)
-    assert (queue.remaining(), queue.take()[1]) == (1, last)
+    fewer = queue_of(tmp_path, studies(2, ["generated:100"], ["mf"]))
+    assert [trial for _, trial in taken(fewer)] == [last]

@@ -7,14 +7,11 @@ import pandas as pd
 import pytest
 
 import raytrain
-from raytrain.data.prepare import prepare
-from raytrain.data.sources.resolve import find_source
 from raytrain.models.mpcar_plus import MpcarPlus
 from raytrain.models.plus import folds
-from raytrain.settings import CorpusSettings, ReadOptions
 from raytrain.training.features import with_features
 from tests.models.outside import Activity
-from tests.support import ITEM, SMALL
+from tests.support import ITEM, SMALL, prepared
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +35,7 @@ def test_a_later_training_works_out_no_statistics_and_gives_the_same_errors(tmp_
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="the system does not list mapped files")
 def test_cached_features_are_memory_mapped(tmp_path):
-    corpus = with_features(MpcarPlus, prepare(find_source("generated:400"), CorpusSettings(), ReadOptions()))
+    corpus = with_features(MpcarPlus, prepared("generated:400"))
     [mapping] = (
         line
         for line in Path("/proc/self/maps").read_text().splitlines()
@@ -67,7 +64,7 @@ def test_an_outside_models_features_are_saved_with_it_and_follow_new_reviews(tmp
 
 
 def test_two_projects_classes_of_one_name_share_no_features(tmp_path):
-    corpus = prepare(find_source("generated:60"), CorpusSettings(), ReadOptions())
+    corpus = prepared("generated:60")
     for value in (1, 7):
         (file := tmp_path / f"{value}.py").write_text(
             "import numpy, raytrain\nclass Net(raytrain.RatingModel):\n    features_version = 1\n"

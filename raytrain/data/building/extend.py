@@ -6,25 +6,35 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from raytrain.data.building.build import beginnings, histories, mentions_of, number_reviews, offsets
+from raytrain.data.building.build import histories, mentions_of, number_reviews, rows_of
 from raytrain.data.building.duplicates import latest_of_each_pair, same_review
-from raytrain.data.building.tokens import tokenise_with
-from raytrain.data.corpus import Corpus, Metadata, Rows, Text, pair_keys
+from raytrain.data.building.texts import TextBlocks
+from raytrain.data.corpus import Corpus, Metadata, Rows, Text, offsets, pair_keys
 from raytrain.data.index import IdIndex
+from raytrain.data.raw_text import UTF8
 from raytrain.data.reading.placeholders import on_scale, separate_guests
+from raytrain.data.reading.values import with_categorical_ids
 from raytrain.messages import InputError, counted, say
+from raytrain.storage import temporary_folder
 
 
 def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     """The table's rows become the latest training rows, in place of any earlier ones of the same pairs."""
-    table = _screened(corpus.metadata, table)
+    with temporary_folder() as folder:
+        texts = TextBlocks(folder, corpus.metadata.settings.max_words)
+        return _extended(corpus, _screened(corpus.metadata, rows_of([table], texts), texts), texts)
+
+
+def _extended(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> Corpus:
     users, user = _numbered(corpus.users, table.user)
     items, item = _numbered(corpus.items, table["item"])
     table = table.assign(user=users.take(user).to_pandas().array, item=items.take(item).to_pandas().array)
-    table = latest_of_each_pair(table.assign(key=pair_keys(user, item)), corpus.metadata.settings.split_seed)
-    table = _without_outdated(table, corpus.all_rows())
+    table = latest_of_each_pair(
+        table.assign(key=pair_keys(user, item)), texts, corpus.metadata.settings.split_seed
+    )
+    table = with_categorical_ids(_without_outdated(table, corpus.all_rows()).reset_index(drop=True))
     every_row = np.ones(len(table), bool)
-    number, texts = number_reviews(table, same_review(table), every_row)
+    number, positions = number_reviews(table, same_review(table, texts), every_row)
     before = len(corpus.text.token_offsets) - 2 if corpus.text else corpus.all_rows().review.max()
     review = np.where(number > 0, number + before, 0).astype(np.int32)
     user, item = (part.astype(np.int32) for part in np.divmod(table.key.to_numpy(), 2**32))
@@ -40,8 +50,8 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
     if corpus.text is None:
         return grown
 
-    old, max_words = corpus.text, corpus.metadata.settings.max_words
-    tokens, lengths = tokenise_with(corpus.words, texts, max_words)
+    old, lengths = corpus.text, texts.lengths(positions)
+    tokens, _, raw_text = texts.finish(positions, corpus.words, texts.folder / UTF8)
     latest = mentions_of(new, lengths[number] > 0, every_row, len(users))
     earlier = _remaining_mentions(old, len(corpus.users), grown)
     text = Text(
@@ -50,8 +60,7 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
         *histories(pd.concat([latest, earlier]), len(users) + len(items)),
     )
     if corpus.raw_text is not None:
-        more = beginnings(texts[1:], max_words).cast(corpus.raw_text.type)
-        grown = replace(grown, raw_text=pa.chunked_array([*corpus.raw_text.chunks, *more.chunks]))
+        grown = replace(grown, raw_text=corpus.raw_text.extended(list(raw_text)[1:]))
     return replace(grown, text=text)
 
 
@@ -65,9 +74,10 @@ def _remaining_mentions(old: Text, old_users: int, grown: Corpus) -> pd.DataFram
     return pd.DataFrame({"owner": owner[kept], "review": old.history[kept]})
 
 
-def _screened(metadata: Metadata, table: pd.DataFrame) -> pd.DataFrame:
+def _screened(metadata: Metadata, table: pd.DataFrame, texts: TextBlocks) -> pd.DataFrame:
     """Under the scale and the anonymous IDs that the model was trained with."""
-    table, scale = separate_guests(table, metadata.anonymous, say), (metadata.lowest, metadata.highest)
+    table = separate_guests(table, metadata.anonymous, texts.content_hashes, say)
+    scale = metadata.lowest, metadata.highest
     if metadata.scale_is_given:
         return on_scale(table, scale, say)
     # The training rows may have missed the very ends of the scale, but 0 is not such an end.

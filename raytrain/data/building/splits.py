@@ -7,6 +7,7 @@ import pandas as pd
 
 from raytrain.data.building.duplicates import seeded_hash
 from raytrain.data.corpus import SPLITS
+from raytrain.data.reading.values import SPLIT_TYPE
 from raytrain.messages import InputError
 from raytrain.settings import CorpusSettings
 
@@ -23,7 +24,7 @@ def split_rows(
             raise InputError(
                 f"{name} has a split of its own. Drop --split, or ignore it with --column split="
             )
-        split = _completed(pd.Index(SPLITS).get_indexer(pd.Index(table.split)), review, note)
+        split = _completed(table.split.astype(SPLIT_TYPE).cat.codes.to_numpy(copy=True), review, note)
     elif settings.split == "last":
         split = _last(name, table, review)
     elif settings.split == "users":
@@ -31,8 +32,9 @@ def split_rows(
     else:
         # Hashed again, since a group's first position is early in proportion to its size.
         split = _by_group(pd.util.hash_array(review), weigh_rows=True)
-    earliest = pd.Series(split).groupby(review).transform("min").to_numpy()
-    split = np.where(split > earliest, split + EXCLUDED["valid"] - VALID, split)
+    split, earliest = split.astype(np.int8), np.full(len(split), TEST, np.int8)
+    np.minimum.at(earliest, review, split)
+    split = np.where(split > earliest[review], split + EXCLUDED["valid"] - VALID, split)
     sizes = np.bincount(split, minlength=5)
     for part, rows in zip(SPLITS, sizes, strict=False):
         if not rows:
@@ -47,12 +49,12 @@ def split_rows(
             f"{' and '.join(excluded)} rows are copies of a review in an earlier split, "
             "so they are left out of the choice and the scores"
         )
-    return split.astype(np.int8)
+    return split
 
 
 def _completed(split: np.ndarray, review: np.ndarray, note: Callable[[str], None]) -> np.ndarray:
     """The user's own split. If it has only one held-out part, the other is a tenth of its training rows."""
-    missing, training = sorted({VALID, TEST} - set(split.tolist())), np.flatnonzero(split == TRAIN)
+    missing, training = sorted({VALID, TEST} - set(np.unique(split).tolist())), np.flatnonzero(split == TRAIN)
     if len(missing) == 1 and len(training):
         taken = training[_by_group(pd.util.hash_array(review[training]), weigh_rows=True) == TEST]
         split[taken] = missing[0]
@@ -71,7 +73,7 @@ def _by_group(keys: np.ndarray, weigh_rows: bool) -> np.ndarray:
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     weights = sizes if weigh_rows else np.ones_like(sizes)
     before, total = weights.cumsum() - weights, weights.sum()
-    return np.digitize(before, [total * 8 // 10, total * 9 // 10])[group]
+    return np.digitize(before, [total * 8 // 10, total * 9 // 10]).astype(np.int8)[group]
 
 
 def _last(name: str, table: pd.DataFrame, review: np.ndarray) -> np.ndarray:

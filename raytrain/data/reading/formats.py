@@ -29,7 +29,8 @@ _CUT_SHORT = (
 
 
 @contextmanager
-def naming_faults(name: str) -> Iterator[None]:
+def naming_faults(name: str, lines_above: int = 0) -> Iterator[None]:
+    """`lines_above` is for a block from the middle of a file."""
     try:
         yield
     except (duckdb.Error, pa.ArrowException, UnicodeError, LookupError, ValueError, *UNREADABLE) as error:
@@ -37,6 +38,7 @@ def naming_faults(name: str) -> Iterator[None]:
             raise
         cause = " ".join(str(error).split("\n\n")[0].split())
         cause = re.sub(r' in file "[^"]*"', "", cause)  # DuckDB names the decoded copy
+        cause = re.sub(r"(?<=in line )\d+", lambda line: str(lines_above + int(line[0])), cause, count=1)
         cause, fix = cause if len(cause) < 400 else f"{cause[:150]} ... {cause[-200:]}", ""
         if isinstance(error, UnicodeError) or "unknown encoding" in cause:
             fix = " Name its encoding with --encoding, such as cp1252."
@@ -45,23 +47,25 @@ def naming_faults(name: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.{fix}") from None
 
 
-def members(file: Path, folder: Path, note: Callable[[str], None]) -> Iterator[tuple[str, Path, list[str]]]:
+def members(
+    container: str, file: Path, folder: Path, note: Callable[[str], None]
+) -> Iterator[tuple[str, Path, list[str]]]:
     """The file, or each one in an archive: its name for messages, its path, and the names of them all."""
     kind = file_format(file.name)
     if kind not in ("zip", "tar"):
-        yield str(file), file, [str(file)]
+        yield container, file, [container]
         return
-    with naming_faults(str(file)), _archive(file, kind, folder) as (entries, open_entry):
-        shards = shards_among(str(file), entries, note)
-        names = [f"{file}/{shard}" for shard in shards]
+    with naming_faults(container), _archive(file, kind, folder) as (entries, open_entry):
+        shards = shards_among(container, entries, note)
+        names = [f"{container}/{shard}" for shard in shards]
         for shard, name in zip(shards, names, strict=True):
             if file_format(shard) in ("zip", "tar"):
-                raise InputError(f"{file} holds another archive, {shard}. Unpack it yourself.")
+                raise InputError(f"{container} holds another archive, {shard}. Unpack it yourself.")
             try:
                 content = open_entry(shard)
             except RuntimeError:
                 raise InputError(
-                    f"{file} has a password, or an unusual compression. Unpack it yourself."
+                    f"{container} has a password, or an unusual compression. Unpack it yourself."
                 ) from None
             with content, (member := folder / f"member-{Path(shard).name}").open("wb") as out:
                 _copy_within_limit(file, content, out)
@@ -81,26 +85,20 @@ def _archive(file: Path, kind: str, folder: Path) -> Iterator[tuple[list[str], C
 
 
 def _bounded_zip(file: Path) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(file)
-    if sum(member.file_size for member in archive.filelist) > _limit(file):
-        archive.close()
-        raise _too_packed(file)
-    return archive
+    with zipfile.ZipFile(file) as archive:
+        check_packing(file, sum(member.file_size for member in archive.filelist))
+    return zipfile.ZipFile(file)
 
 
-def _limit(file: Path) -> int:
-    return MAX_PACKING * file.stat().st_size + 2**24
-
-
-def _too_packed(file: Path) -> InputError:
-    return InputError(f"{file} unpacks to over {MAX_PACKING} times its size. Unpack it yourself.")
+def check_packing(file: Path, unpacked_bytes: int) -> None:
+    if unpacked_bytes > MAX_PACKING * file.stat().st_size + 2**24:
+        raise InputError(f"{file} unpacks to over {MAX_PACKING} times its size. Unpack it yourself.")
 
 
 def _copy_within_limit(file: Path, source: IO, out: IO) -> None:
-    allowed = _limit(file)
+    size = 0
     while block := source.read(2**20):
-        if (allowed := allowed - out.write(block)) < 0:
-            raise _too_packed(file)
+        check_packing(file, size := size + out.write(block))
 
 
 def _decompressed(file: Path, folder: Path) -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from raytrain.data.reading.values import BLANK_USER
+from raytrain.data.reading.values import BLANK_USER, with_categorical_ids
 from raytrain.messages import InputError, counted
 from raytrain.settings import ReadOptions
 
@@ -16,17 +16,20 @@ _MOST_ACTIVE = 3  # users, who are checked
 _USUAL_TOPS = (5, 10, 100)
 _MOST_PLACEHOLDERS = 5  # distinct values
 
+# Of the content of some rows, with their text, wherever that is kept.
+RowHashes = Callable[[pd.DataFrame], np.ndarray]
+
 
 def screened(
-    name: str, table: pd.DataFrame, reading: ReadOptions, note: Callable[[str], None]
+    name: str, table: pd.DataFrame, reading: ReadOptions, hashes: RowHashes, note: Callable[[str], None]
 ) -> pd.DataFrame:
     if reading.scale:
         table = on_scale(table, reading.scale, note)
     else:
         _check_ratings(name, table.rating)
-    table = separate_guests(table, reading.anonymous, note)
+    table = with_categorical_ids(separate_guests(table, reading.anonymous, hashes, note))
     if "" not in reading.anonymous:
-        _check_users(name, table)
+        _check_users(name, table, hashes)
     return table
 
 
@@ -91,15 +94,16 @@ def _shown(counts: pd.Series) -> str:
     return ", ".join(pairs if len(pairs) <= 14 else [*pairs[:7], "...", *pairs[-7:]])
 
 
-def _check_users(name: str, table: pd.DataFrame) -> None:
+def _check_users(name: str, table: pd.DataFrame, hashes: RowHashes) -> None:
     """Refuses an ID that seems to stand for many people."""
     rows = table.user.value_counts()
+    rows.index = rows.index.astype("str")
     active = rows[rows >= _FEWEST_GUEST_ROWS]
     suspects = active.index[active.index.str.fullmatch(_GUEST_WORDS, case=False)].tolist()
     for user in active.index[:_MOST_ACTIVE] if len(rows) > 1 else ():
         # 0 is also the first of numbered users, so it must stand out. Any ID may, by rating items again.
         stands_out = user in ("0", "-1", "0.0") and rows[user] > 3 * rows.iloc[1]
-        if stands_out or _alone_rates_items_again(table, table.user == user):
+        if stands_out or _alone_rates_items_again(table, table.user == user, hashes):
             suspects.append(user)
     if suspects:
         raise InputError(
@@ -110,23 +114,31 @@ def _check_users(name: str, table: pd.DataFrame) -> None:
         )
 
 
-def _alone_rates_items_again(table: pd.DataFrame, own: pd.Series) -> bool:
-    repeats = table[own].drop_duplicates()["item"].duplicated()
-    if repeats.sum() < max(_FEWEST_GUEST_ROWS, len(repeats) / 4):
+def _alone_rates_items_again(table: pd.DataFrame, own: pd.Series, hashes: RowHashes) -> bool:
+    def repeats(rows: pd.DataFrame) -> tuple[int, int]:
+        """How many rows rate a pair again, of how many. An exact copy of a row is not counted."""
+        again = rows[rows.duplicated(pair := ["user", "item"], keep=False)]
+        distinct = again[~pd.Index(hashes(again)).duplicated()]
+        return distinct.duplicated(pair).sum(), len(rows) - len(again) + len(distinct)
+
+    own_repeats, own_rows = repeats(table[own])
+    if own_repeats < max(_FEWEST_GUEST_ROWS, own_rows / 4):
         return False
-    return repeats.mean() > 2 * table[~own].drop_duplicates().duplicated(["user", "item"]).mean()
+    other_repeats, other_rows = repeats(table[~own])
+    return own_repeats / own_rows > 2 * other_repeats / other_rows
 
 
-def separate_guests(table: pd.DataFrame, ids: Sequence[str], note: Callable[[str], None]) -> pd.DataFrame:
+def separate_guests(
+    table: pd.DataFrame, ids: Sequence[str], hashes: RowHashes, note: Callable[[str], None]
+) -> pd.DataFrame:
     """Each guest's row gets an ID from its content, in any order of rows. `author` keeps the old one."""
     guests = table.user.isin([name or BLANK_USER for name in ids]).to_numpy()
     if not guests.any():
         return table
     note(f"{counted(guests.sum(), 'row')} of anonymous users, each counted as a user of its own.")
-    hashes = pd.util.hash_pandas_object(table[guests].drop(columns="split", errors="ignore"), index=False)
-    suffixes = [
-        f"#{value:016x}-{copy}" for value, copy in zip(hashes, hashes.groupby(hashes).cumcount(), strict=True)
-    ]
+    content = pd.Series(hashes(table[guests]))
+    copies = content.groupby(content).cumcount()
+    suffixes = [f"#{value:016x}-{copy}" for value, copy in zip(content, copies, strict=True)]
     users = table.user.copy()
     users[guests] = users[guests] + np.array(suffixes)
     return table.assign(user=users, author=table.user)

@@ -2,80 +2,69 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from raytrain.data.reading.columns import (
-    NAMES,
-    MissingColumnError,
-    OneMissingColumnError,
-    assign_roles,
-    is_numbered,
-    positions,
-)
-from raytrain.data.reading.formats import decoded, members, naming_faults
+from raytrain.data.blocks import BlockMap, map_here
+from raytrain.data.reading.columns import NAMES, OneMissingColumnError, assign_roles, is_numbered, positions
+from raytrain.data.reading.shards import MAIN_TABLE, SIDE_TABLE, EmptyError, read_shards
 from raytrain.data.reading.tables import TableReader
-from raytrain.data.reading.values import WHOLE_FLOAT, as_whole, parsed, trimmed
+from raytrain.data.reading.values import SPLIT_TYPE, WHOLE_FLOAT, as_whole, checked, converted, trimmed
 from raytrain.data.sources.shards import given_splits, splits_named_by
 from raytrain.messages import InputError, counted, say
 from raytrain.settings import ReadOptions
-from raytrain.storage import temporary_folder
+from raytrain.storage import Location
 
 REVIEWS = ("user", "item", "rating")
-# Beside the second kind, the first needs a header to be read: users.dat would pass for ratings.
-_SIDE_TABLE = re.compile(
-    r"[\W_](users|items|movies|books|products|tags|links|trust|notes)\.[\w.]+$", re.IGNORECASE
-)
-_MAIN_TABLE = re.compile(r"[\W_](rating|review|interaction)s?\.[\w.]+$", re.IGNORECASE)
 
 
-class _EmptyError(MissingColumnError):
-    pass
+class BlockWork(NamedTuple):
+    """What becomes of each block of reviews, and where."""
+
+    block_map: BlockMap = map_here
+    work: Callable[[pd.DataFrame], Any] = converted  # on its cells, wherever the map runs it
+    keep: Callable[[Any], pd.DataFrame] = lambda rows: rows  # on the result, in this process
 
 
 def read_reviews(
-    files: Sequence[Path], reading: ReadOptions, note: Callable[[str], None] = say, splits: bool = True
+    files: Sequence[Location],
+    reading: ReadOptions,
+    note: Callable[[str], None] = say,
+    splits: bool = True,
+    blocks: BlockWork | None = None,
 ) -> pd.DataFrame:
     """`note` is told how the files were understood. With `splits`, their names may give the split."""
-    reader = TableReader(reading, REVIEWS, list(NAMES), note)
+    block_map, work, keep = blocks or BlockWork()
+    parts = read_shards(files, TableReader(reading, REVIEWS, list(NAMES)), work, block_map, note)
     shards: dict[str, pd.DataFrame] = {}
     left: dict[str, InputError] = {}
-    for file in files:
-        with temporary_folder() as folder:
-            for name, member, siblings in members(file, folder, note):
-                neighbours = chain(siblings, map(str, files))
-                side_table = bool(_SIDE_TABLE.search(name)) and any(map(_MAIN_TABLE.search, neighbours))
-                try:
-                    chunks = reader.chunks(name, _decoded(name, member, reading, folder, note), side_table)
-                    shards[name] = parsed(name, trimmed(pd.concat(chunks)), REVIEWS, reading, note)
-                except InputError as error:
-                    undecodable = side_table and "--encoding" in str(error)
-                    if not (undecodable or isinstance(error, MissingColumnError)):
-                        raise
-                    left[name] = error
+    for name, own in groupby(parts, attrgetter("shard")):
+        tables = []
+        for _, content in own:
+            if isinstance(content, InputError):
+                left[name] = content
+            else:
+                tables.append(keep(content))
+        if name not in left:
+            shards[name] = checked(name, pd.concat(tables, ignore_index=True), REVIEWS, reading, note)
     _leave_out(left, shards, note)
     return _joined(shards, splits and "split" not in reading.columns, note)
 
 
-def _decoded(name: str, file: Path, reading: ReadOptions, folder: Path, note: Callable[[str], None]) -> Path:
-    with naming_faults(name):
-        copy = decoded(name, file, reading.encoding, folder, note) if file.stat().st_size else file
-        if not copy.stat().st_size:
-            raise _EmptyError(f"{name} is empty.")
-        return copy
-
-
 def _leave_out(left: dict[str, InputError], read: Mapping[str, object], note: Callable[[str], None]) -> None:
     """Empty parts and side tables are named and left. A file that may be a shard or a split is neither."""
-    tables = {name: error for name, error in left.items() if not isinstance(error, _EmptyError)}
+    tables = {name: error for name, error in left.items() if not isinstance(error, EmptyError)}
     if not read and left:
-        raise left[next(filter(_MAIN_TABLE.search, tables), next(iter(tables or left)))]
-    patterns, beside_main = {re.sub(r"\d+", "", name) for name in read}, any(map(_MAIN_TABLE.search, read))
+        raise left[next(filter(MAIN_TABLE.search, tables), next(iter(tables or left)))]
+    patterns, beside_main = {re.sub(r"\d+", "", name) for name in read}, any(map(MAIN_TABLE.search, read))
     splits = dict(zip(names := [*read, *tables], splits_named_by(names), strict=True))
     for name, error in tables.items():
-        nearly = isinstance(error, OneMissingColumnError) and not beside_main and not _SIDE_TABLE.search(name)
+        nearly = isinstance(error, OneMissingColumnError) and not beside_main and not SIDE_TABLE.search(name)
         if nearly or splits[name] or re.sub(r"\d+", "", name) in patterns:
             raise InputError(f"{error} If it holds no reviews, move it out.")
     if tables:
@@ -95,7 +84,7 @@ def _joined(shards: dict[str, pd.DataFrame], splits: bool, note: Callable[[str],
         )
     if without and splits and (named := given_splits(list(shards))):
         shards = {
-            name: shard.assign(split=split)
+            name: shard.assign(split=pd.Series(split, shard.index, SPLIT_TYPE))
             for (name, shard), split in zip(shards.items(), named, strict=True)
         }
         note("The split is taken from the files' names.")
@@ -118,34 +107,50 @@ def frame_columns(frame: pd.DataFrame, reading: ReadOptions, required: Sequence[
 
 def read_frame(frame: pd.DataFrame, reading: ReadOptions) -> pd.DataFrame:
     """A user's own table of reviews, under the same checks as a file."""
-    table = pd.DataFrame(frame_columns(frame.set_axis(range(1, len(frame) + 1)), reading, REVIEWS))
-    return parsed("The table", trimmed(table), REVIEWS, reading, say)
+    table = pd.DataFrame(frame_columns(frame.reset_index(drop=True), reading, REVIEWS))
+    return checked("The table", converted(table), REVIEWS, reading, say)
 
 
-def read_ids(files: Sequence[Path], reading: ReadOptions, roles: Sequence[str]) -> Iterator[pd.DataFrame]:
-    """The IDs exactly as they are written, some rows at a time."""
-    reader = TableReader(reading, roles, roles, say)
-    for file in files:
-        with temporary_folder() as folder:
-            for name, member, siblings in members(file, folder, say):
-                if member.stat().st_size or len(files) == len(siblings) == 1:
-                    yield from _filled(
-                        name, reader.chunks(name, _decoded(name, member, reading, folder, say))
-                    )
+def map_ids(
+    files: Sequence[Location],
+    reading: ReadOptions,
+    roles: Sequence[str],
+    work: Callable[[pd.DataFrame], Any] = lambda ids: ids,
+    block_map: BlockMap = map_here,
+) -> Iterator[Any]:
+    """`work` on each block of IDs, which are exactly as they are written."""
+    parts = read_shards(files, TableReader(reading, roles, roles), partial(_on_ids, work), block_map, say)
+    empty, any_read = [], False
+    for name, own in groupby(parts, attrgetter("shard")):
+        try:
+            yield from _filled(name, (content for _, content in own))
+            any_read = True
+        except EmptyError as error:
+            empty.append(error)
+    if not any_read:
+        raise empty[0]
 
 
-def _filled(name: str, chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def _on_ids(work: Callable[[pd.DataFrame], Any], ids: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """Which cells are blank, and the result for the rows that have no such cell."""
+    missing = trimmed(ids).isna()
+    return missing, work(ids[~missing.any(axis=1)])
+
+
+def _filled(name: str, blocks: Iterator[tuple[pd.DataFrame, Any] | InputError]) -> Iterator[Any]:
     """Leaving out a pair would shift every later answer, so only blank rows at the very end are left out."""
-    first_blank, blanks = None, 0
-    for chunk in chunks:
-        missing = trimmed(chunk).isna()
+    first_blank, blanks, rows = None, 0, 0
+    for block in blocks:
+        if isinstance(block, InputError):
+            raise block
+        missing, result = block[0].set_axis(range(rows + 1, (rows := rows + len(block[0])) + 1)), block[1]
         blank = missing.all(axis=1)
-        if len(chunk.columns) > 1:
-            first_blank = first_blank or next(iter(chunk.index[missing.any(axis=1)]), None)
-            if first_blank and (chunk.index[~blank] >= first_blank).any():
+        if len(missing.columns) > 1:
+            first_blank = first_blank or next(iter(missing.index[missing.any(axis=1)]), None)
+            if first_blank and (missing.index[~blank] >= first_blank).any():
                 role = missing.loc[first_blank].idxmax() if first_blank in missing.index else "user"
                 raise InputError(f"{name}, data row {first_blank}: no {role}. Fill it in, or remove the row.")
         blanks += blank.sum()
-        yield chunk[~blank]
+        yield result
     if blanks:
         say(f"{name}: {counted(blanks, 'blank row')} left out.")

@@ -1,10 +1,12 @@
-"""One decoded file as a table with a text column for each role."""
+"""One decoded file as blocks with a text column for each role."""
 
 import glob
 import shlex
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import pandas as pd
@@ -13,13 +15,51 @@ import pyarrow as pa
 from raytrain.data.reading import delimited, foreign
 from raytrain.data.reading.columns import NAMES, MissingColumnError, assign_roles, is_numbered, positions
 from raytrain.data.reading.formats import MAX_LINE_BYTES, naming_faults
+from raytrain.data.reading.json_lines import Lines
 from raytrain.data.reading.quoting import BadLine
 from raytrain.data.reading.values import bad_rows
 from raytrain.messages import InputError
 from raytrain.settings import ReadOptions
+from raytrain.storage import temporary_folder
 
-CHUNK_ROWS = 250_000
+BLOCK_ROWS, BLOCK_ROWS_WITH_TEXT = 250_000, 25_000
 _SAMPLE_ROWS, _FEWEST_WORDS = 200, 4  # on average, for a column to be taken for prose
+
+
+class Note(NamedTuple):
+    """How a file was understood."""
+
+    text: str
+
+
+class CsvColumns(NamedTuple):
+    has_header: bool
+    positions: dict[str, int]  # by role
+
+
+@dataclass(frozen=True)
+class JsonBlock:
+    """Lines that are yet to be parsed, which is most of the work of reading them."""
+
+    reader: "TableReader"
+    name: str
+    lines: Lines
+    names: list[str]  # the keys of the file's first block
+    roles: dict[str, str]  # which those were given
+
+    def cells(self) -> pd.DataFrame:
+        with _records(self.name, self.lines) as table:
+            # Rows leave out the keys that they have no value for, so a role may first appear in any block.
+            names = list(dict.fromkeys([*self.names, *table.columns]))
+            roles = (
+                self.roles if names == self.names else self.reader.roles(self.name, names, True) | self.roles
+            )
+            columns = {role: table.columns.index(key) for role, key in roles.items() if key in table.columns}
+            selected = _selected(table, {role: columns.get(role) for role in roles})
+            return selected.to_arrow_table().to_pandas()
+
+
+Part = pd.DataFrame | JsonBlock | Note | CsvColumns
 
 
 @dataclass(frozen=True)
@@ -27,63 +67,115 @@ class TableReader:
     reading: ReadOptions
     required: Sequence[str]
     wanted: Sequence[str]
-    note: Callable[[str], None]
-    # The first CSV with a header and the first without: its name, and each role's position.
-    layouts: dict[bool, tuple[str, dict[str, int]]] = field(default_factory=dict)
 
-    def chunks(self, name: str, file: Path, needs_header: bool = False) -> Iterator[pd.DataFrame]:
-        """The roles as text, indexed by data row. There is at least one chunk."""
-        given = {r: c for r, c in self.reading.columns.items() if r in self.wanted or r not in NAMES}
-        with naming_faults(name), duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            database.execute("set enable_progress_bar = false")
+    @property
+    def given(self) -> dict[str, str]:
+        return {r: column for r, column in self.reading.columns.items() if r in self.wanted or r not in NAMES}
+
+    def roles(self, name: str, names: Sequence[str], has_header: bool) -> dict[str, str]:
+        found = assign_roles(name, names, has_header, self.given, self.required)
+        return {role: found[role] for role in self.wanted if role in found}
+
+    def parts(self, name: str, file: Path, needs_header: bool = False) -> Iterator[Part]:
+        """There is at least one block."""
+        with naming_faults(name), _database() as database:
             bad_lines: list[BadLine] = []
-            if layout := delimited.layout_of(file, given, self.required) if file.suffix == ".csv" else None:
+            if (
+                layout := delimited.layout_of(file, self.given, self.required)
+                if file.suffix == ".csv"
+                else None
+            ):
                 names, has_header = layout.names, layout.has_header
             else:
                 table = _named_cells(database, file)
-                has_header = not is_numbered(table.columns)
-                names = table.columns if has_header else positions(len(table.columns))
+                names, has_header = _names(table)
             if needs_header and not has_header:
                 raise MissingColumnError(f"{name} has no header.")
-            found = assign_roles(name, names, has_header, given, self.required)
-            roles = {role: found[role] for role in self.wanted if role in found}
+            roles = self.roles(name, names, has_header)
             columns = {role: names.index(column) for role, column in roles.items()}
             if layout:
-                self._check_layout(name, has_header, columns)
+                yield CsvColumns(has_header, columns)
                 table, bad_lines = delimited.cells(database, file, layout)
-            if "summary" in roles and "text" not in roles | given:
-                _check_no_review_is_left(name, table, names, roles)
-            if has_header and "rating" in roles and set(names) != set(roles):
-                self.note(_described(roles, names))
-            rows = yield from self._rows(table, columns, has_header)
+            yield from self._understood(name, table, names, has_header, roles)
+            rows = yield from _blocks(table, columns, has_header)
             if bad_lines:
                 first = "line {}: {}".format(*bad_lines[0])
                 skip = self.reading.skip_bad_rows if "rating" in self.required else None
-                bad_rows(name, first, len(bad_lines), rows, skip, self.note)
+                yield Note(bad_rows(name, first, len(bad_lines), rows, skip))
 
-    def _rows(
-        self, table: duckdb.DuckDBPyRelation, columns: dict[str, int], has_header: bool
-    ) -> Generator[pd.DataFrame, None, int]:
-        texts = (f'{_as_text(table, position, role)} as "{role}"' for role, position in columns.items())
-        reader, row = table.select(", ".join(texts)).to_arrow_reader(CHUNK_ROWS), 1
+    def parts_of_lines(self, name: str, blocks: Iterator[Lines]) -> Iterator[Part]:
+        """The first block decides the roles."""
+        with _records(name, next(blocks)) as table:
+            names, has_header = _names(table)
+            roles = self.roles(name, names, has_header)
+            columns = {role: names.index(column) for role, column in roles.items()}
+            yield from self._understood(name, table, names, has_header, roles)
+            yield from _blocks(table, columns, has_header)
+            keys = table.columns
+        for lines in blocks:
+            yield JsonBlock(self, name, lines, keys, {role: keys[place] for role, place in columns.items()})
+
+    def _understood(
+        self,
+        name: str,
+        table: duckdb.DuckDBPyRelation,
+        names: list[str],
+        has_header: bool,
+        roles: dict[str, str],
+    ) -> Iterator[Note]:
+        if "summary" in roles and "text" not in roles | self.given:
+            _check_no_review_is_left(name, table, names, roles)
+        if has_header and "rating" in roles and set(names) != set(roles):
+            yield Note(_described(roles, names))
+
+
+def _database(**config: int) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
+    return database.execute("set enable_progress_bar = false")
+
+
+@contextmanager
+def _records(name: str, lines: Lines) -> Iterator[duckdb.DuckDBPyRelation]:
+    with (
+        temporary_folder() as folder,
+        naming_faults(name, lines.lines_above),
+        _database(threads=1) as database,
+    ):
+        (file := folder / "block.json").write_bytes(lines.content)
+        try:
+            yield _named_cells(database, file)
+        except duckdb.InvalidInputException:
+            lines.content.decode()  # whose own error says that the encoding is the cause
+            raise
+
+
+def _names(table: duckdb.DuckDBPyRelation) -> tuple[list[str], bool]:
+    """The columns' names, and whether the file gives them."""
+    return (positions(len(table.columns)), False) if is_numbered(table.columns) else (table.columns, True)
+
+
+def _selected(table: duckdb.DuckDBPyRelation, columns: Mapping[str, int | None]) -> duckdb.DuckDBPyRelation:
+    texts = {
+        r: "null::varchar" if place is None else _as_text(table, place, r) for r, place in columns.items()
+    }
+    return table.select(", ".join(f'{text} as "{role}"' for role, text in texts.items()))
+
+
+def _blocks(
+    table: duckdb.DuckDBPyRelation, columns: dict[str, int], has_header: bool
+) -> Generator[pd.DataFrame | Note, None, int]:
+    """Returns the number of rows."""
+    size, rows = BLOCK_ROWS_WITH_TEXT if "text" in columns else BLOCK_ROWS, 0
+    for batch in (reader := _selected(table, columns).to_arrow_reader(size)):
+        block = pa.Table.from_batches([batch]).to_pandas()
+        if not (rows or has_header):
+            sample = ", ".join(f"{role}={cell}" for role, cell in block.iloc[0].items())
+            yield Note(f"There is no header, so the first row is read as {sample}. See --column.")
+        rows += len(block)
+        yield block
+    if not rows:
         yield reader.schema.empty_table().to_pandas()
-        for batch in reader:
-            chunk = pa.Table.from_batches([batch]).to_pandas().set_axis(range(row, row + len(batch)))
-            if row == 1 and not has_header:
-                sample = ", ".join(f"{role}={cell}" for role, cell in chunk.iloc[0].items())
-                self.note(f"There is no header, so the first row is read as {sample}. See --column.")
-            row += len(batch)
-            yield chunk
-        return row - 1
-
-    def _check_layout(self, name: str, has_header: bool, columns: dict[str, int]) -> None:
-        """A file that was cut into shards has its header in only the first."""
-        self.layouts.setdefault(has_header, (name, columns))
-        if len(self.layouts) == 2 and self.layouts[True][1] != self.layouts[False][1]:
-            raise InputError(
-                f"{self.layouts[False][0]} has no header, and {self.layouts[True][0]} has its columns in "
-                "another order. Give every file the header."
-            )
+    return rows
 
 
 def _check_no_review_is_left(

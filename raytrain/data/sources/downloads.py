@@ -16,7 +16,17 @@ from raytrain.data.catalogue import Entry
 from raytrain.data.compression import UNREADABLE, open_lines
 from raytrain.data.sources.remote import RemoteFile, TransferError
 from raytrain.messages import InputError, say
-from raytrain.storage import cache_folder, cached, digest, file_digest, is_cached, write
+from raytrain.storage import (
+    cache_folder,
+    cached,
+    digest,
+    file_digest,
+    is_cached,
+    recalled,
+    remember,
+    signature,
+    write,
+)
 from raytrain.storage.disks import is_disk_full
 
 
@@ -41,11 +51,9 @@ class Downloads:
     def digest(self, entry: Entry) -> str:
         """That of the entry's file. The cache remembers it, so its corpora outlast the download."""
         record = f"corpora/{entry.file_name}-{digest(entry.model_dump())}.sha256"
-        if not is_cached(f"downloads/{entry.file_name}") and is_cached(record):
-            return cached(record, lambda _: None).read_text()
-        found = file_digest(self.file(entry))
-        with suppress(InputError):  # the cache may be read-only
-            cached(record, lambda path: write(path, found))
+        if not is_cached(f"downloads/{entry.file_name}") and (found := recalled(record)):
+            return found
+        remember(record, found := file_digest(self.file(entry)))
         return found
 
     def file(self, entry: Entry) -> Path:
@@ -93,14 +101,14 @@ class Downloads:
         path = cached(f"downloads/{entry.file_name}", download)
         # A file that was put there by hand is checked too, once.
         receipt = path.with_name(f".{Path(entry.member or path).name}.checked")
-        signature = _signature(path)
-        if receipt.exists() and receipt.read_text() == signature:
+        signed = _signature(path)
+        if receipt.exists() and receipt.read_text() == signed:
             return path
-        if signature not in checked:
+        if signed not in checked:
             with _naming_the_fix(entry, f"{path} is not a whole copy of"):
                 _check(path, entry)
         with suppress(InputError):  # a read-only cache is checked every time
-            write(receipt, signature)
+            write(receipt, signed)
         return path
 
 
@@ -122,8 +130,7 @@ def _naming_the_fix(entry: Entry, fault: str = "Could not download") -> Iterator
 
 
 def _signature(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return "{} {}".format(*signature(path))
 
 
 def _extract(entry: Entry, remote: RemoteFile, path: Path) -> None:

@@ -4,6 +4,9 @@ A rating is a user's leniency, an item's quality, their shared tastes and noise.
 item's topic and the user's, and has words of praise or blame that follow the opinion behind the stars.
 """
 
+from collections.abc import Iterator
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -26,6 +29,10 @@ _BLOCK = 50_000
 
 def generate(rows: int, seed: int = 0) -> pd.DataFrame:
     """A table of `rows` reviews, each of a distinct (user, item)."""
+    return pd.concat(generate_blocks(rows, seed), ignore_index=True)
+
+
+def generate_blocks(rows: int, seed: int = 0) -> Iterator[pd.DataFrame]:
     if not MIN_ROWS <= rows <= MAX_ROWS:
         raise InputError(f"generated:{rows}: a generated corpus has {MIN_ROWS} to {MAX_ROWS:,} rows.")
     rng = np.random.default_rng(seed)
@@ -37,17 +44,22 @@ def generate(rows: int, seed: int = 0) -> pd.DataFrame:
     stars = _levels(opinion + rng.normal(0, 0.7, rows), np.cumsum(_STAR_SHARES)[:-1])
     mood = _levels(opinion + rng.normal(0, 0.3, rows), np.arange(1, 5) / 5)
     blocks = [slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK)]
-    lexicon = _lexicon()
-    texts = [_texts(rng, lexicon, mood[b], user_topic[b], item_topic[b]) for b in blocks]
-    return pd.DataFrame(
-        {
-            "user": "generated-user-" + pd.Series(user).astype(str),
-            "item": "generated-item-" + pd.Series(item).astype(str),
-            "rating": stars + 1.0,
-            "text": pa.chunked_array(texts).to_pandas(),
-            "time": rng.integers(1_200_000_000, 1_400_000_000, rows).astype(float),
-        }
-    )
+    lexicon, text_rng = _lexicon(), deepcopy(rng)
+    for block in blocks:  # the times are drawn after all the texts
+        _word_draws(rng, len(mood[block]))
+    time = rng.integers(1_200_000_000, 1_400_000_000, rows).astype(float)
+    for block in blocks:
+        yield pd.DataFrame(
+            {
+                "user": "generated-user-" + pd.Series(user[block]).astype(str),
+                "item": "generated-item-" + pd.Series(item[block]).astype(str),
+                "rating": stars[block] + 1.0,
+                "text": _texts(
+                    text_rng, lexicon, mood[block], user_topic[block], item_topic[block]
+                ).to_pandas(),
+                "time": time[block],
+            }
+        )
 
 
 def _pairs(rng: np.random.Generator, rows: int, users: int, items: int) -> tuple[np.ndarray, np.ndarray]:
@@ -71,6 +83,13 @@ def _lexicon() -> pa.Array:
     return pa.array(" ".join(MOODS).split() + made_up[: TOPICS * TOPIC_WORDS + COMMON_WORDS])
 
 
+def _word_draws(rng: np.random.Generator, reviews: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each review's length, and two random numbers for each word."""
+    # As in Amazon's reviews: 55 words at the median, and a long tail.
+    lengths = rng.lognormal(np.log(55), 1.0, reviews).clip(1, 3000).astype(int)
+    return lengths, rng.random((2, lengths.sum()))
+
+
 def _texts(
     rng: np.random.Generator,
     lexicon: pa.Array,
@@ -78,10 +97,8 @@ def _texts(
     user_topic: np.ndarray,
     item_topic: np.ndarray,
 ) -> pa.Array:
-    # As in Amazon's reviews: 55 words at the median, and a long tail.
-    lengths = rng.lognormal(np.log(55), 1.0, len(mood)).clip(1, 3000).astype(int)
+    lengths, (kind, draw) = _word_draws(rng, len(mood))
     review = np.repeat(np.arange(len(mood)), lengths)
-    kind, draw = rng.random(len(review)), rng.random(len(review))
     per_mood = len(MOODS[0].split())
     topic = np.where(kind < 0.16, user_topic[review], item_topic[review])
     topic_start = len(MOODS) * per_mood

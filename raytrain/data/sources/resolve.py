@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from raytrain.data.blocks import BlockMap, in_threads, map_here
 from raytrain.data.catalogue import catalogue
 from raytrain.data.sources.downloads import Downloads
 from raytrain.data.sources.shards import (
@@ -16,7 +17,17 @@ from raytrain.data.sources.shards import (
     without_extensions,
 )
 from raytrain.messages import InputError, say, unknown
-from raytrain.storage import Location, cache_folder, file_digest, is_manifest, local_copy, locate
+from raytrain.storage import (
+    Location,
+    cache_folder,
+    digest,
+    file_digest,
+    is_manifest,
+    local_copy,
+    locate,
+    recalled,
+    remember,
+)
 from raytrain.storage.s3 import S3Path
 
 
@@ -26,12 +37,12 @@ class Source:
     kind: Literal["catalogue", "file", "generated"]
     address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED
 
-    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Path]:
+    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Location]:
         if self.kind == "catalogue":
             return [downloads.file(catalogue().data[self.address])]
         return data_files(self.address, note=note) if self.kind == "file" else []
 
-    def content(self, downloads: Downloads) -> str | list[str]:
+    def content(self, downloads: Downloads, block_map: BlockMap = map_here) -> str | list[str]:
         """The digests of its files, with any splits that their names give, or the generator's arguments."""
         if self.kind == "catalogue":
             return [downloads.digest(catalogue().data[self.address])]
@@ -39,9 +50,8 @@ class Source:
             return self.address
         files = self.files(downloads)
         splits = splits_named_by(list(map(str, files)))
-        return sorted(
-            file_digest(file) + (split or "") * all(splits) for file, split in zip(files, splits, strict=True)
-        )
+        digests = zip(_digests(files, block_map), splits, strict=True)
+        return sorted(found + (split or "") * all(splits) for found, split in digests)
 
 
 @dataclass(frozen=True)
@@ -50,13 +60,32 @@ class Shards(Source):
 
     shards: tuple[Source, ...]
 
-    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Path]:
+    def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Location]:
         return list(dict.fromkeys(file for shard in self.shards for file in shard.files(downloads, note)))
 
 
-def data_files(*paths: str | Location, note: Callable[[str], None] = say) -> list[Path]:
-    """Each file itself, or the shards in each folder, on this machine's disk."""
-    return list(dict.fromkeys(local_copy(file) for path in paths for file in _listed(locate(path), note)))
+def _digests(files: Sequence[Location], block_map: BlockMap) -> list[str]:
+    """The cache remembers those of files in S3, so that finding a corpus there needs no download."""
+    records = {f: f"corpora/{digest([str(f), f.tag()])}.sha256" for f in files if isinstance(f, S3Path)}
+    found: dict[Location, str] = {f: text for f, record in records.items() if (text := recalled(record))}
+    local, remote = [f for f in files if f not in records], [f for f in records if f not in found]
+    found |= zip(local, in_threads(_digest, local), strict=True)
+    for file, new in zip(remote, block_map(remote, _only_digest, str) if remote else (), strict=True):
+        remember(records[file], found.setdefault(file, new))
+    return [found[file] for file in files]
+
+
+def _digest(file: Location) -> str:
+    return file_digest(local_copy(file))
+
+
+def _only_digest(file: Location) -> list[str]:
+    return [_digest(file)]
+
+
+def data_files(*paths: str | Location, note: Callable[[str], None] = say) -> list[Location]:
+    """Each file itself, or the shards in each folder."""
+    return list(dict.fromkeys(file for path in paths for file in _listed(locate(path), note)))
 
 
 def _listed(path: Location, note: Callable[[str], None]) -> list[Location]:

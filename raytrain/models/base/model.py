@@ -1,5 +1,6 @@
 """What every model is to the rest of the program, whatever its task."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
@@ -50,6 +51,11 @@ class Model(nn.Module):
     @classmethod
     def check(cls, corpus: Corpus, settings: Any) -> None:
         """Raises InputError, before any training, if the settings do not suit the corpus."""
+
+    @classmethod
+    def largest_batch(cls, settings: Mapping[str, Any], items: int) -> int:
+        """How far memory lets the default batch grow on a large corpus."""
+        return sys.maxsize
 
     @classmethod
     def derive_features(cls, corpus: Corpus) -> dict[str, ndarray]:

@@ -3,7 +3,8 @@
 Shapes: B users, I items of the corpus, K items of the training rows, T ranks. Item 0 is no item.
 """
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,6 +24,10 @@ class RankingModel(Model):
 
     task = "ranking"
     reads_histories: ClassVar[bool] = True
+
+    @classmethod
+    def largest_batch(cls, settings: Mapping[str, Any], items: int) -> int:
+        return SCORES_AT_ONCE // items
 
     def item_scores(self, user_B: Tensor, history_BK: Tensor) -> Tensor:
         """[B, K], higher for a likelier choice. A history has a 1 for each item that the user chose."""

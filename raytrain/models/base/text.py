@@ -3,8 +3,8 @@
 Shapes: B rows, R reviews a history, I items, F features.
 """
 
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from raytrain.ops.embeddings import EmbeddingTable
 from raytrain.ops.histories import ITEM, USER, Batch, HistoryReader
 from raytrain.settings import ModelSettings, TextSettings
 
-MAX_BATCH_WORDS = 50_000_000  # over 300 times the default
+USUAL_BATCH_WORDS, MAX_BATCH_WORDS = 5_000_000, 50_000_000  # at most: by default, and when it is asked for
 
 
 class TextModel(RatingModel):
@@ -33,6 +33,10 @@ class TextModel(RatingModel):
             pretrained = self.words.weight.new_tensor(corpus.vectors)
             self.words.weight.data = pretrained.where(pretrained.any(1, keepdim=True), self.words.weight.data)
         self.words.requires_grad_(not settings.freeze_words)
+
+    @classmethod
+    def largest_batch(cls, settings: Mapping[str, Any], items: int) -> int:
+        return USUAL_BATCH_WORDS // (settings["max_reviews"] * settings["max_words"])
 
     @classmethod
     def check(cls, corpus: Corpus, settings: TextSettings) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 # Longer histories are cut to this, so that the work for a pair has a bound.
 MAX_PARTNERS = 200

@@ -5,7 +5,7 @@ Shapes: S sides (user, item), B batch, P pointers, R reviews a history, U review
 
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 
 @kernel

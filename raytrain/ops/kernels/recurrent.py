@@ -8,7 +8,7 @@ Shapes: U texts, L steps, T words of all texts in step order, W words, H units, 
 import numpy as np
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 _ONE, _TWO, _LIMIT, _SHRINK = (np.float32(value) for value in (1, 2, 32, 1 / 64))
 _SERIES = tuple(np.float32(1 / n) for n in range(7, 1, -1))

@@ -6,7 +6,7 @@ Shapes: N rows with a gradient, V rows of the table, D features.
 import numpy as np
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 
 @kernel

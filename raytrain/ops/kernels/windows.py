@@ -6,7 +6,7 @@ Shapes: U texts, L words a text, W words, D word features, F filters, K filter w
 import numpy as np
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 
 @kernel

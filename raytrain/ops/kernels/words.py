@@ -6,7 +6,7 @@ Shapes: W words, D features, U texts, L words a text, R reviews, N bags (a bag i
 import numpy as np
 from numpy import ndarray
 
-from raytrain.ops.kernels import kernel
+from raytrain.kernels import kernel
 
 
 @kernel

@@ -1,0 +1,62 @@
+"""Data sets join a run as each one is prepared. One that is broken does not stop the others."""
+
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, wait
+from typing import NamedTuple
+
+from raytrain.data.corpus import Corpus
+from raytrain.data.sources.resolve import Source
+from raytrain.messages import InputError
+from raytrain.runs.corpora import Corpora
+from raytrain.runs.manifest import CorpusSummary
+from raytrain.runs.plan import Study
+from raytrain.runs.spaces import largest_batch
+
+
+class DataSet(NamedTuple):
+    source: Source
+    studies: list[Study]  # with their batches grown to its size
+    summaries: dict[str, CorpusSummary]  # by study
+    fault: InputError | None = None
+
+
+class Arrivals:
+    def __init__(self, studies: list[Study], corpora: Corpora, workers: int) -> None:
+        self.workers, self.studies = workers, studies
+        self.awaited: dict[Source, dict] = {}
+        for study in studies:
+            self.awaited.setdefault(study.source, {})[study.key] = corpora.plain(study)
+
+    def first(self, needed: set[Source]) -> list[DataSet]:
+        """Waits for the `needed` data sets, and for one that can be used. Raises if there is none."""
+        arrived = list(self.new())
+        while self.awaited and (needed & self.awaited.keys() or all(data.fault for data in arrived)):
+            futures = {future for own in self.awaited.values() for future in own.values()}
+            wait([future for future in futures if not future.done()], return_when=FIRST_COMPLETED)
+            arrived += self.new()
+        if all(faults := [data.fault for data in sorted(arrived, key=self._place)]):
+            raise faults[0]  # type: ignore[misc]
+        return arrived
+
+    def new(self) -> Iterator[DataSet]:
+        """Those that have been prepared since the last call."""
+        for source, futures in list(self.awaited.items()):
+            if all(future.done() for future in futures.values()):
+                del self.awaited[source]
+                studies = [study for study in self.studies if study.source == source]
+                try:
+                    yield self._checked(studies, {key: future.result() for key, future in futures.items()})
+                except InputError as fault:
+                    yield DataSet(source, studies, {}, fault)
+
+    def _place(self, data: DataSet) -> int:
+        return [study.source for study in self.studies].index(data.source)
+
+    def _checked(self, studies: list[Study], corpora: dict[str, Corpus]) -> DataSet:
+        distinct = {corpus.metadata.fingerprint: corpus for corpus in corpora.values()}
+        by_fingerprint = {fingerprint: CorpusSummary.of(corpus) for fingerprint, corpus in distinct.items()}
+        summaries = {key: by_fingerprint[corpus.metadata.fingerprint] for key, corpus in corpora.items()}
+        studies = [study.grown(summaries[study.key].counts) for study in studies]
+        for study in studies:
+            study.spec(largest_batch(study.space)).check(corpora[study.key], self.workers)
+        return DataSet(studies[0].source, studies, summaries)
