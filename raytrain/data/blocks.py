@@ -1,6 +1,5 @@
 """Work on files of any size, a block at a time. `cluster/blocks.py` maps the same functions with Ray Data."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,8 +23,8 @@ def map_here(
 
 
 def in_threads(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
-    """`map`, with only as many blocks in memory as keep the cores busy."""
-    threads, running = _threads(), deque[Future[Result]]()
+    """`map`, with only as many blocks in memory as keep the cores busy. It obeys OMP_NUM_THREADS."""
+    threads, running = min(pa.cpu_count(), MOST_THREADS), deque[Future[Result]]()
     with ThreadPoolExecutor(threads) as pool:
         for block in blocks:
             running.append(pool.submit(work, block))
@@ -38,8 +37,3 @@ def in_threads(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iter
 def release_memory() -> None:
     """Arrow keeps what it has freed for its own later use, where numpy cannot have it."""
     pa.default_memory_pool().release_unused()
-
-
-def _threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, MOST_THREADS)

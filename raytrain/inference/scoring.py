@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import torch
+from threadpoolctl import threadpool_limits
 
 from raytrain.data.blocks import BlockMap
 from raytrain.data.reading.readers import map_ids
@@ -44,7 +45,9 @@ def score_files(
 
 
 def _scored(predictor: Predictor, out: TableWriter, pairs: pd.DataFrame) -> tuple[Any, dict[str, int]]:
-    torch.set_num_threads(1)  # the other cores have blocks of their own
+    # The other cores have blocks of their own, and a sum over more threads would be rounded differently.
+    torch.set_num_threads(1)
+    threadpool_limits(1)
     found = predictions(predictor, pairs)
     counts = {"rows": len(found), "user": found.unseen_user.sum(), "item": found.unseen_item.sum()}
     return out.encoded(found), counts

@@ -121,9 +121,11 @@ class PointerModel(AttentiveModel):
     def precompute(self) -> Precomputed:
         """Every review's features, so that `read` needs the words of only the chosen ones."""
         reviews_N = torch.arange(len(self.reader.token_offsets) - 1, device=self.device)
-        parts = map(self.reader, reviews_N.split(REVIEWS_AT_ONCE))
-        vectors = (review_vectors(texts, self.words(texts.words_W)) for texts in parts)
-        return {"reviews_ND": torch.cat([self.point.features(reviews_UD) for reviews_UD in vectors])}
+        reviews_ND = self.words.weight.new_empty(len(reviews_N), self.words.embedding_dim)
+        for part in reviews_N.split(REVIEWS_AT_ONCE):
+            texts = self.reader(part)
+            reviews_ND[part] = self.point.features(review_vectors(texts, self.words(texts.words_W)))
+        return {"reviews_ND": reviews_ND}
 
     def choose_reviews(self, batch: Batch) -> Choice:
         histories = self.reader(self.reader.reviews(batch))

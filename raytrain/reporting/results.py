@@ -17,6 +17,7 @@ from raytrain.tasks.metrics import Difference
 from raytrain.training.evaluation import Evaluation
 
 REFIT_NOTE = "The saved models were refitted on all rows. The figures are from before that."
+_UNFINISHED = "the sweep has not finished"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class Comparison:
 
     title: str
     task: Task
-    corpus: CorpusSummary | None  # none if its data could not be prepared
+    corpus: CorpusSummary | None  # none until its data is prepared
     results: list[StudyResult]
 
     @property
@@ -85,7 +86,10 @@ class Comparison:
 
     @property
     def unfinished(self) -> bool:
-        return self.corpus is not None and any(len(r.trials) < r.study.trials for r in self.results)
+        return any(
+            result.error == _UNFINISHED or 0 < len(result.trials) < result.study.trials
+            for result in self.results
+        )
 
     def find(self, model: str, cell: dict[str, Any]) -> StudyResult | None:
         """The model's study at that cell, on the axes that the model has."""
@@ -123,7 +127,7 @@ def _result(manifest: Manifest, run: Run, study: Study, shared_axes: set[str]) -
     trials, best, evaluation, error = run.finished(study), run.best(study), run.evaluation(study), None
     if evaluation is None:
         failure = trials[-1].error if len(trials) >= study.trials and not best else None
-        error = manifest.broken.get(study.key) or failure or "the sweep has not finished"
+        error = manifest.broken.get(study.key) or failure or _UNFINISHED
     cell = {axis: label for axis, label in study.cell.items() if axis not in shared_axes}
     return StudyResult(study, cell, trials, best, evaluation, error, run.model_folder(study))
 

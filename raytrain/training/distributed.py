@@ -16,11 +16,6 @@ Value = TypeVar("Value")
 
 def shards_of(rows: Rows, workers: int) -> list[Rows]:
     """Each rank's rows, as many as `Replica.schedule` gives it."""
-    import os
-
-    if os.environ.get("BY_ITEM"):
-        key = np.random.default_rng(0).permutation(rows.item.max() + 1)[rows.item]
-        return [rows.take(part) for part in np.array_split(key.argsort(kind="stable"), workers)]
     return [rows.take(slice(rank, None, workers)) for rank in range(workers)]
 
 

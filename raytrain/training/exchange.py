@@ -3,6 +3,7 @@
 Of an embedding table they send only the rows that some worker has used.
 """
 
+import warnings
 from collections.abc import Sequence
 
 import torch
@@ -21,11 +22,11 @@ class GradientExchange:
         # DDP would send whole tables. It leaves out those that need no gradient when it is built.
         for weight in self.weights:
             weight.requires_grad_(False)
-        has_dense = any(parameter.requires_grad for parameter in objective.parameters())
-        # The buffers are the corpus, which every rank already has.
-        self.objective = (
-            DistributedDataParallel(objective, broadcast_buffers=False) if has_dense else objective
-        )
+        if any(parameter.requires_grad for parameter in objective.parameters()):
+            # The buffers are the corpus, which every rank has. The option's successor would still send them.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                objective = DistributedDataParallel(objective, broadcast_buffers=False)
+        self.objective = objective
         for weight in self.weights:
             weight.requires_grad_(True)
 

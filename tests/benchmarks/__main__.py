@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import commands, sweeps, training
+from tests.benchmarks import commands, ddp, scale, sweeps, training
 from tests.benchmarks.measure import Bench, show
 
 PARTS = {
@@ -13,19 +13,28 @@ PARTS = {
     "settings": training.other_settings,
     "growth": training.growth,
     "packing": training.packing,
-    "prepare": commands.prepare,
+    "prepare": scale.prepare,
     "predict": commands.predict,
     "recommend": commands.recommend,
     "start": commands.start_up,
     "sweep": sweeps.use_of_cores,
-    "ddp": sweeps.ddp,
     "job": sweeps.submitted_job,
+    "ddp": ddp.two_workers,
+    "ddp-start": sweeps.ddp_start_up,
+    "traffic": ddp.traffic,
+    "score": commands.predict_on_workers,
+    "largest": scale.largest_corpus,
 }
+
+
+def real_or(name, generated):
+    real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), name).resolve()
+    return str(real) if real.exists() else generated
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="*", default=list(PARTS)[:-1], help=", ".join(PARTS))
     parser.add_argument(
         "--rows", type=int, nargs=2, default=[350_000, 3_500_000], help="of the generated corpora"
     )
@@ -34,16 +43,27 @@ def main():
         "--yardstick", help="a script that prints other code's examples a second by model, as JSON"
     )
     parser.add_argument("--cache", help="a folder that keeps the prepared corpora for the next run")
+    parser.add_argument(
+        "--earlier", type=Path, help="a checkout of an earlier release, to time beside this one"
+    )
     arguments = parser.parse_args()
-    real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), "reviews_Musical_Instruments_5.json.gz").resolve()
-    small = str(real) if real.exists() else "generated:10000"
+    small = real_or("reviews_Musical_Instruments_5.json.gz", "generated:10000")
+    medium = real_or("text/imdb_160k.parquet", "generated:160000")
     with TemporaryDirectory() as folder:
         os.environ |= {
             "RAYTRAIN_CACHE": arguments.cache or f"{folder}/cache",
             "RAYTRAIN_RUNS": f"{folder}/runs",
         }
-        bench = Bench(Path(folder), small, arguments.rows, arguments.device, arguments.yardstick)
-        print(f"The small corpus is {Path(small).name}.")
+        bench = Bench(
+            Path(folder),
+            small,
+            arguments.rows,
+            arguments.device,
+            arguments.yardstick,
+            medium,
+            arguments.earlier,
+        )
+        print(f"The small corpus is {Path(small).name}, and the medium one {Path(medium).name}.")
         for name in arguments.parts:
             show(name, list(PARTS[name](bench)))
 

@@ -10,30 +10,6 @@ PAIRS = 1_000_000
 MODELS = ("mpcar", "mpcar-plus", "narre", "deepconn")
 
 
-def _pandas_seconds(file):
-    import pandas as pd
-
-    started = time.perf_counter()
-    pd.read_json(file, lines=True)
-    return time.perf_counter() - started
-
-
-def prepare(bench):
-    for rows in bench.rows:
-        file = bench.generated(rows)
-        empty = {"RAYTRAIN_CACHE": str(bench.folder / "empty")}
-        cold, cached = (timed(*RAYTRAIN, "prepare", "--data", file, **empty) for _ in range(2))
-        pandas = apart(_pandas_seconds, file) if rows < 1_000_000 else None
-        yield {
-            "reviews": rows,
-            "seconds": cold.seconds,
-            "peak MB": cold.megabytes,
-            "cached": cached.seconds,
-            "pandas.read_json": pandas,
-            "x pandas": pandas and cold.seconds / pandas,
-        }
-
-
 def _saved_model(data, name, folder):
     """A model as it starts, since speed does not depend on the weights, and its training rate."""
     import pandas as pd
@@ -53,20 +29,20 @@ def _saved_model(data, name, folder):
     return fast_rate(corpus, name)
 
 
-def _write_pairs(data, file):
+def write_pairs(data, file, pairs=PAIRS):
     import numpy as np
     import pandas as pd
 
     corpus, rng = corpus_of(data), np.random.default_rng(0)
     ids = {"user": corpus.users, "item": corpus.items}
-    pd.DataFrame({k: v.take(rng.integers(1, len(v), PAIRS)).to_pandas() for k, v in ids.items()}).to_csv(
+    pd.DataFrame({k: v.take(rng.integers(1, len(v), pairs)).to_pandas() for k, v in ids.items()}).to_csv(
         file, index=False
     )
 
 
 def predict(bench):
     data, pairs = f"generated:{bench.rows[0]}", bench.folder / "pairs.csv"
-    apart(_write_pairs, data, pairs)
+    apart(write_pairs, data, pairs)
     for name in MODELS:
         training = apart(_saved_model, data, name, bench.folder / name)
         model, out = bench.folder / name, bench.folder / f"{name}.csv"
@@ -79,6 +55,37 @@ def predict(bench):
             "x training": rate / training,
             "peak MB": run.megabytes,
         }
+
+
+def predict_on_workers(bench):
+    """Each release scores with a model that it has trained itself."""
+    for pairs in (PAIRS, 10 * PAIRS):
+        apart(write_pairs, bench.medium, file := bench.folder / f"{pairs}.csv", pairs)
+        row = {"pairs": pairs}
+        for name, release in bench.releases.items():
+            if not (model := bench.folder / f"scorer-{name}").exists():
+                timed(
+                    *RAYTRAIN,
+                    "train",
+                    "--data",
+                    bench.medium,
+                    "--model=mpcar",
+                    "--epochs=1",
+                    "--out",
+                    model,
+                    **release,
+                )
+            ways = {
+                "one thread": ([], ONE_THREAD),
+                "one process": ([], {}),
+                "two workers": (["--workers=2"], {}),
+            }
+            for way, (options, threads) in list(ways.items())[: 1 if release else None]:
+                out = ["--out", bench.folder / "scores.csv", "--overwrite"]
+                row[f"{name}, {way}"] = timed(
+                    *RAYTRAIN, "predict", model, file, *out, *options, **release | threads
+                ).seconds
+        yield row | {"two workers x one thread": row["this, one thread"] / row["this, two workers"]}
 
 
 def _recommend_seconds(folder):

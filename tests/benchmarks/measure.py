@@ -2,14 +2,16 @@
 
 import multiprocessing
 import os
-import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
+
+from ray.thirdparty_files import psutil
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 RAYTRAIN = ("-c", "from raytrain.cli import main; main()")
@@ -17,20 +19,33 @@ RAYTRAIN = ("-c", "from raytrain.cli import main; main()")
 
 class Timing(NamedTuple):
     seconds: float
-    megabytes: int  # the peak of the largest process
+    megabytes: int  # the peak of the largest process, without the files that it maps
+    all_megabytes: int  # the peak of all its processes together
 
 
-def timed(*arguments, **variables):
+def timed(*arguments, release=None, cores=None, **variables):
+    """`release` is the folder of another release's source. `cores` is how many it may use."""
     with TemporaryFile() as log:
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], env=os.environ | variables, stdout=log, stderr=log
+        started, largest, together = time.perf_counter(), 0, 0
+        child = psutil.Popen(
+            [sys.executable, *map(str, arguments)],
+            env=os.environ | variables | ({"PYTHONPATH": str(release)} if release else {}),
+            cwd=release,
+            stdout=log,
+            stderr=log,
+            preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
         )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        while child.poll() is None:
+            with suppress(psutil.Error):
+                memories = [process.memory_info() for process in (child, *child.children(recursive=True))]
+                own = [memory.rss - memory.shared for memory in memories]
+                largest, together = max(largest, *own), max(together, sum(own))
+            with suppress(psutil.TimeoutExpired):
+                child.wait(0.2)
+        seconds = time.perf_counter() - started
         log.seek(0)
         assert child.returncode in (0, int(variables.get("STATUS", 0))), log.read().decode()
-    return Timing(seconds, usage.ru_maxrss // 1024)
+    return Timing(seconds, largest // 10**6, together // 10**6)
 
 
 def _use_one_thread():
@@ -45,12 +60,11 @@ def apart(function, *arguments):
 
 
 def _write_reviews(path, rows):
-    from raytrain.data.sources.generate import generate
+    from raytrain.data.sources.generate import generate_blocks
     from tests.support import AMAZON_2014
 
-    table = generate(rows).rename(columns=AMAZON_2014)
-    for start in range(0, rows, 100_000):
-        table[start : start + 100_000].to_json(path, orient="records", lines=True, mode="a")
+    for block in generate_blocks(rows):
+        block.rename(columns=AMAZON_2014).to_json(path, orient="records", lines=True, mode="a")
 
 
 @dataclass
@@ -60,6 +74,14 @@ class Bench:
     rows: list[int]
     device: str
     yardstick: str | None
+    medium: str  # a corpus of some 100,000 training rows
+    earlier: Path | None  # the source of an earlier release
+
+    @property
+    def releases(self):
+        """By name, the keywords of `timed` that run each."""
+        earlier = {"release": self.earlier, "RAYTRAIN_CACHE": str(self.folder / "earlier cache")}
+        return {"this": {}} | ({"earlier": earlier} if self.earlier else {})
 
     def generated(self, rows):
         """A file of generated reviews, in the layout of Amazon's."""

@@ -4,7 +4,7 @@ import json
 import os
 import time
 
-from tests.benchmarks.measure import ONE_THREAD, RAYTRAIN, timed
+from tests.benchmarks.measure import RAYTRAIN, timed
 
 # Every trial runs all its epochs, so that each sweep does the same work.
 SAME_WORK = "search: {dropout: {low: 0.1, high: 0.6}}\nasha: null\nsettings: {epochs: %d, patience: 99}"
@@ -56,35 +56,18 @@ def use_of_cores(bench):
         }
 
 
-def ddp(bench):
-    whole = timed(*RAYTRAIN, "sweep", *_options(bench, "ddp", 6, 1), "--workers", 2)
-    trials = _trials(bench.folder / "ddp")
-    later = (trials[-1][0] - trials[0][0] - sum(work for _, _, work in trials[1:])) / (len(trials) - 1)
-    yield {
-        "what": "seconds outside training and validation, whole sweep of 6 trials",
-        "figure": whole.seconds - sum(t[2] for t in trials),
-    }
-    yield {"what": "of those, each trial after the first", "figure": later}
-    rates = {}
-    for workers in (1, 2):
-        out = bench.folder / f"workers-{workers}"
-        options = [
-            "--model",
-            "mpcar",
-            "--epochs",
-            3,
-            "--set",
-            "batch_size=1024",
-            "--workers",
-            workers,
-            "--out",
-            out,
-        ]
-        timed(*RAYTRAIN, "train", "--data", "generated:20000:7", *options, **ONE_THREAD)
-        epoch = json.loads((out / "metrics.json").read_text())["epochs"][-1]
-        rates[workers] = epoch["examples"] / epoch["train_seconds"]
-        yield {"what": f"examples a second at batch 1,024, --workers {workers}", "figure": rates[workers]}
-    yield {"what": "two workers against one", "figure": rates[2] / rates[1]}
+def ddp_start_up(bench):
+    for name, release in bench.releases.items():
+        timed(*RAYTRAIN, "sweep", *_options(bench, f"warm-{name}", 1, 1), **release)  # compiles and prepares
+        whole = timed(*RAYTRAIN, "sweep", *_options(bench, f"ddp-{name}", 6, 1), "--workers", 2, **release)
+        trials = _trials(bench.folder / f"ddp-{name}")
+        later = (trials[-1][0] - trials[0][0] - sum(work for _, _, work in trials[1:])) / (len(trials) - 1)
+        yield {
+            "release": name,
+            "seconds outside training and validation, in a sweep of 6 trials": whole.seconds
+            - sum(t[2] for t in trials),
+            "of those, each trial after the first": later,
+        }
 
 
 def submitted_job(bench):

@@ -28,23 +28,29 @@ def corpus_of(data):
     return prepared(data)
 
 
-def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
-    """The pass that `train_seconds` times, as the median over runs of ten steps."""
+def steps_of(corpus, name, device="cpu", **settings):
+    """A new model's step, and an epoch of full batches."""
     import numpy as np
     import torch
 
-    from raytrain.ops.host import flushing_denormals, keep_freed_memory
+    from raytrain.ops.host import keep_freed_memory
     from raytrain.training.distributed import Replica
     from raytrain.training.spec import ModelSpec
     from raytrain.training.step import Step
 
     spec, replica = ModelSpec.of(name, settings), Replica(torch.device(device))
     keep_freed_memory()
-    step, size = (
-        Step(spec.build(corpus).to(device), corpus, corpus.train, spec.settings, replica),
-        spec.settings.batch_size,
-    )
-    schedule = replica.schedule(corpus.train.size, size, np.random.default_rng(0))[:-1]
+    step = Step(spec.build(corpus).to(device), corpus, corpus.train, spec.settings, replica)
+    return step, replica.schedule(corpus.train.size, spec.settings.batch_size, np.random.default_rng(0))[:-1]
+
+
+def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
+    """The pass that `train_seconds` times, as the median over runs of ten steps."""
+    import numpy as np
+
+    from raytrain.ops.host import flushing_denormals
+
+    step, schedule = steps_of(corpus, name, device, **settings)
     with flushing_denormals():
         step.run(schedule[:5])  # compiles the loops, or records the graph
         spans = []
@@ -52,7 +58,7 @@ def fast_rate(corpus, name, device="cpu", seconds=SECONDS, **settings):
             started = time.perf_counter()
             step.run(schedule.take(np.arange(10) + 10 * len(spans), axis=0, mode="wrap"))
             spans.append(time.perf_counter() - started)
-    return 10 * size / statistics.median(spans)
+    return 10 * schedule.shape[1] / statistics.median(spans)
 
 
 def plain_rate(corpus, name, device="cpu", **settings):

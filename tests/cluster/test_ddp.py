@@ -1,15 +1,27 @@
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import ray
 import safetensors.torch
 import torch
+import torch.distributed as dist
 
+from raytrain import ops
 from raytrain.cluster.capacity import capacity
 from raytrain.cluster.orders import DdpTrainer
 from raytrain.models.base import SolvedModel
 from raytrain.models.registry import BUILT_IN, model_class
-from raytrain.training.loop import DivergedError
+from raytrain.ops.embeddings import EmbeddingTable, LazyAdam
+from raytrain.training.checkpoints import TrainingState, checkpoint
+from raytrain.training.distributed import shards_of
+from raytrain.training.evaluation import TrainedModel
+from raytrain.training.exchange import WeightExchange
+from raytrain.training.loop import Checkpointing, DivergedError
 from raytrain.training.spec import ModelSpec
 from raytrain.training.step import Step
 from tests.support import CPU, corpus_of, reviews, spec_of, squared_errors
@@ -78,3 +90,65 @@ def test_the_workers_outlive_a_stopped_and_a_diverged_trial_and_repeat_themselve
     whole = list(group.fit(spec, corpus))
     assert len(whole) == 3
     assert whole[0].weights == stopped.weights
+
+
+def on_each_rank(group, function):
+    """What `function` returns for each rank's `Replica`."""
+
+    def order(replica):
+        torch.distributed.all_gather_object(results := [None] * replica.world_size, function(replica))
+        yield results
+
+    return next(group.group.run(lambda: ray.put(order)))
+
+
+def test_an_exchange_averages_dense_weights_and_adds_the_moves_of_a_row_over_the_root_of_their_number(group):
+    def move_and_exchange(replica):
+        dense, table = torch.zeros(1), LazyAdam(EmbeddingTable(5, 1, scale=0), 0.1, 0)
+        exchange = WeightExchange([dense], [table], replica)
+        for rows in ([1, 2] if replica.rank == 0 else [1], [3] if replica.rank == 1 else []):
+            dense += replica.rank
+            table.now += 1
+            table.moved_at[rows], table.weight.data[rows] = table.now, table.weight.data[rows] + 1
+            exchange()
+        return [*dense.tolist(), *table.weight[:, 0].tolist()]
+
+    workers = len(results := on_each_rank(group, move_and_exchange))
+    assert results == [pytest.approx([workers - 1, 0, workers**0.5, 1, 1, 0])] * workers
+
+
+@pytest.mark.parametrize("local_steps", [1, 3])
+def test_on_the_gpus_path_all_ranks_end_alike_and_send_no_idle_row(local_steps, group, corpus):
+    spec = spec_of("mpcar-plus", batch_size=12, local_steps=local_steps, dropout=0, pointer_noise=0)
+    # Many more words than the reviews use.
+    corpus = replace(corpus, words=pa.concat_arrays([corpus.words, pa.array(map(str, range(40_000)))]))
+
+    def an_epoch(replica, padded):
+        with (
+            patch.object(ops, "padded", lambda _: padded),
+            patch.object(dist, "all_reduce", wraps=dist.all_reduce) as sent,
+        ):
+            model, shard = spec.build(corpus), shards_of(corpus.train, replica.world_size)[replica.rank]
+            step = Step(model, corpus, shard, spec.settings, replica)
+            step.run(replica.schedule(corpus.train.size, 12, np.random.default_rng(0)), is_first=True)
+        state = safetensors.torch.load(checkpoint(model, step, TrainingState([], b"best")))
+        return state, sum(call.args[0].nbytes for call in sent.call_args_list) / model.words.weight.nbytes
+
+    (first, tables_sent), *others = on_each_rank(group, partial(an_epoch, padded=True))
+    for state, _ in others:
+        torch.testing.assert_close(state, first, atol=0, rtol=0)
+    torch.testing.assert_close(
+        on_each_rank(group, partial(an_epoch, padded=False))[0][0], first, atol=2e-3, rtol=1e-3
+    )
+    assert tables_sent < (
+        0.5 if local_steps == 1 else 3
+    )  # after local steps, the optimisers' state goes once
+
+
+@pytest.mark.parametrize("name", ["mf", "mpcar-plus"])
+def test_local_steps_resume_to_the_same_weights(name, group, corpus):
+    spec = spec_of(name, epochs=3, patience=9, batch_size=12, local_steps=3)
+    whole = list(group.fit(spec, corpus, Checkpointing(seconds=0)))
+    resumed = TrainedModel.after(spec, corpus, group.fit(spec, corpus, Checkpointing(whole[0].checkpoint)))
+    assert [epoch.valid_mse for epoch in resumed.epochs] == [epoch.valid_mse for epoch in whole[-1].epochs]
+    assert resumed.weights == TrainedModel.after(spec, corpus, whole).weights

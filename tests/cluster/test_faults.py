@@ -15,13 +15,14 @@ from ray.cluster_utils import Cluster
 from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
 from ray.thirdparty_files import psutil
 
+import raytrain
 from raytrain.cluster import startup
 from raytrain.data.sources.generate import generate
 from raytrain.storage import local_copy
 from raytrain.training.evaluation import TrainedModel
 from raytrain.training.spec import ModelSpec
 from tests.cluster.heads import heed_ctrl_c
-from tests.support import AWS, ROOT, corpus_of, python
+from tests.support import AWS, MAIN, ROOT, corpus_of, python
 
 pytestmark = pytest.mark.slow
 EPOCHS = 10
@@ -218,3 +219,39 @@ def test_a_folder_that_a_node_does_not_share_is_refused(sweep, nodes, tmp_path, 
     finally:
         nodes.remove_node(stranger)
     assert f"do not share {own}/run. Give --out an s3:// URI" in (tmp_path / "log").read_text()
+
+
+def test_workers_prepare_shards_in_s3_and_score_pairs_from_and_to_it(nodes, bucket, tmp_path):
+    frame, environment = generate(3000), os.environ | {"RAY_ADDRESS": nodes.address}
+    for part in range(3):
+        (bucket / f"shards/{part}.csv").write_bytes(frame[part::3].to_csv(index=False).encode())
+    done = python("-c", MAIN, "prepare", "--data", bucket / "shards", "--workers=2", env=environment)
+    assert "2,400" in done.stdout, done.stderr
+    model = raytrain.train(str(bucket / "shards"), "mpcar", epochs=1, out=str(bucket / "model"))
+    assert model.corpus.rows_digest() == corpus_of(frame, max_words=60).rows_digest()
+
+    score = ROOT / "jobs/score.py", bucket / "model", bucket / "shards", "--out", bucket / "scores.parquet"
+    python(*score, env=environment, check=True)
+    expected = pd.concat([model.predict(frame[part::3]) for part in range(3)], ignore_index=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(local_copy(bucket / "scores.parquet")), expected, atol=1e-5)
+
+
+def test_a_head_without_cpus_derives_no_features(sweep, tmp_path, monkeypatch):
+    (tmp_path / "watched.py").write_text(
+        "import os\nfrom tests.models.outside import Activity\nclass Watched(Activity):\n    @classmethod\n"
+        "    def derive_features(cls, corpus):\n"
+        f"        print(os.getpid(), file=open({str(tmp_path / 'derived')!r}, 'a'), flush=True)\n"
+        "        return super().derive_features(corpus)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{ROOT}")
+    job = sweep(
+        "--data=generated:400",
+        "--model=watched:Watched",
+        "--trials=3",
+        "--epochs=1",
+        "--out",
+        tmp_path / "run",
+    )
+    assert job.wait() == 0
+    [process] = (tmp_path / "derived").read_text().split()
+    assert int(process) != job.pid

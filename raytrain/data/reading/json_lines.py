@@ -13,6 +13,7 @@ from raytrain.data.compression import open_lines
 from raytrain.data.reading import foreign
 from raytrain.data.reading.formats import MAX_LINE_BYTES, check_packing
 from raytrain.data.sources.shards import file_format
+from raytrain.kernels import kernel
 
 BLOCK_BYTES = 16 * 2**20
 
@@ -51,4 +52,13 @@ def blocks_of_lines(file: Path) -> Iterator[Lines]:
                 extra += len(begun)
             check_packing(file, size := size + len(content := b"".join(parts)))
             yield Lines(content, above)
-            above += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+            above += _line_ends(np.frombuffer(content, np.uint8))
+
+
+@kernel
+def _line_ends(content: np.ndarray) -> int:
+    """`bytes.count` would hold the GIL."""
+    count = 0
+    for position in range(len(content)):
+        count += content[position] == 10
+    return count

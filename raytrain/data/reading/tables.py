@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,12 +135,19 @@ def _database(**config: int) -> duckdb.DuckDBPyConnection:
     return database.execute("set enable_progress_bar = false")
 
 
+@cache
+def _for_blocks() -> duckdb.DuckDBPyConnection:
+    """It has no threads of its own, and keeps its buffers from block to block."""
+    return _database(threads=1)
+
+
 @contextmanager
 def _records(name: str, lines: Lines) -> Iterator[duckdb.DuckDBPyRelation]:
+    """DuckDB's errors give the number of the line after the bad one."""
     with (
         temporary_folder() as folder,
-        naming_faults(name, lines.lines_above),
-        _database(threads=1) as database,
+        naming_faults(name, lines.lines_above - 1),
+        _for_blocks().cursor() as database,
     ):
         (file := folder / "block.json").write_bytes(lines.content)
         try:

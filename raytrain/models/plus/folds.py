@@ -56,6 +56,7 @@ class OutOfFoldStatistics:
         folds = [_training_folds(corpus), *(FOLDS + assign_folds(part) for part in held_out)]
         self.fold_N = np.concatenate(folds)
         self.pairs = pd.Index(pair_keys(self.rows.user, self.rows.item))
+        self.pairs.get_indexer(self.pairs[:1])  # builds its hash table, which threads must not race to do
         self.from_all_rows = self._from(slice(None))
         # A fold costs a pass over the corpus, so it is worked out only if one of its pairs is asked for.
         self.by_fold: dict[int, ndarray] = {}
