@@ -1,6 +1,7 @@
 """`raytrain.sweep`."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +20,6 @@ from raytrain.cluster.shared_storage import check_shared
 from raytrain.interrupts import sigterm_as_interrupt
 from raytrain.messages import NoResultError
 from raytrain.models.base import Model
-from raytrain.reporting.outputs import write_outputs
 from raytrain.reporting.progress import ProgressBoard, announce
 from raytrain.reporting.results import RunResults
 from raytrain.reporting.tables.frames import results_table, trials_table
@@ -104,8 +104,10 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         manifest = start_run(folder, manifest, arrived, overwrite)
         schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
         schedule.add(arrived)
-        _complete(schedule, room, config.asha, on_cluster)
-        done = Sweep(folder, write_outputs(folder))
+        with ThreadPoolExecutor(1) as beside, ExitStack() as own_ray:
+            _complete(schedule, room, config.asha, None if on_cluster else own_ray)
+            outputs = beside.submit(_write_outputs, folder)  # while Ray ends
+        done = Sweep(folder, outputs.result())
     if errors := [f"{key} was not saved: {error}" for key, error in schedule.save_errors.items()]:
         raise NoResultError("\n".join(errors))
     return done
@@ -118,16 +120,23 @@ def _plan(config: Config, overwrite: bool) -> tuple[Location, Config, list[Study
     return (folder, config, studies) if overwrite else (folder, *resumed_plan(folder, config, studies))
 
 
-def _complete(schedule: Schedule, room: Capacity, asha: Asha | None, has_ray: bool) -> None:
-    """Without a cluster, a Ray is started only once there is a model to train."""
+def _complete(schedule: Schedule, room: Capacity, asha: Asha | None, own_ray: ExitStack | None) -> None:
+    """Without a cluster, a Ray is started on `own_ray`, and only once there is a model to train."""
     shared = SharedCorpora(room.workers)
-    with ExitStack() as stack:
-        schedule.on_change = stack.enter_context(ProgressBoard(schedule.run)).update
+    with ProgressBoard(schedule.run) as board:
+        schedule.on_change = board.update
         while schedule.wait():
-            if not has_ray and (work := schedule.take(training=False)):
+            if own_ray and (work := schedule.take(training=False)):
                 for result in timed(work.order.results(work.corpora, Replica(torch.device("cpu")), None)):
                     schedule.record(work.order, result)
-            else:
-                stack.enter_context(startup.running(dashboard=room.workers > 1))
-                has_ray = True
-                search(schedule, shared, room, asha)
+                continue
+            if own_ray:
+                own_ray.enter_context(startup.running(dashboard=room.workers > 1))
+                own_ray = None
+            search(schedule, shared, room, asha)
+
+
+def _write_outputs(folder: Location) -> RunResults:
+    from raytrain.reporting.outputs import write_outputs  # no trial waits for its plotting libraries
+
+    return write_outputs(folder)

@@ -114,7 +114,7 @@ class _Trainer:
         from raytrain.cluster import capacity, orders, startup
 
         room = capacity.capacity(self.config.workers)
-        with startup.running(dashboard=True), closing(orders.DdpTrainer(room)) as workers:
+        with startup.running(dashboard=False), closing(orders.DdpTrainer(room)) as workers:
             yield from workers.fit(spec, corpus, Checkpointing(seconds=self.config.checkpoint_seconds))
 
 

@@ -57,6 +57,27 @@ def without_signal_handlers() -> Iterator[None]:
 
 
 @contextmanager
+def without_idle_services() -> Iterator[None]:
+    """Around the `ray.init` of an embedded Ray. Each of these is a Python process that would do nothing.
+
+    Of the dashboard, Ray Train needs only the API that tells whether its controller is alive.
+    """
+    start = services.start_ray_process
+
+    def start_less(command: list[str], kind: str, **options: Any) -> Any:
+        if kind == ray_constants.PROCESS_TYPE_DASHBOARD and "--disable-frontend" not in command:
+            command = [*command, "--modules-to-load=StateHead"]
+        return start(command, kind, **options)
+
+    with (
+        patch.object(services, "start_ray_process", start_less),
+        patch.object(node.Node, "start_monitor"),  # the autoscaler
+        patch.object(node.Node, "start_log_monitor"),
+    ):
+        yield
+
+
+@contextmanager
 def using_token(token: str) -> Iterator[None]:
     """Without one, Ray writes a token into the user's home. It remembers the last that this process used."""
     loader = AuthenticationTokenLoader.instance()

@@ -29,6 +29,11 @@ _EMBEDDED = {
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
 }
+_TRAIN_SWITCHES = {
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # no one drains an embedded node
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # which a group also waits for at its end
+}
 
 
 def has_cluster() -> bool:
@@ -58,7 +63,12 @@ def running(dashboard: bool, **resources: Any) -> Iterator[None]:
         yield
         return
     options = {"address": "local", "include_dashboard": dashboard, "logging_level": logging.ERROR}
-    with private(), _connected(**options, **resources):
+    with (
+        private(),
+        variables(**_TRAIN_SWITCHES),
+        ray_internals.without_idle_services(),
+        _connected(**options, **resources),
+    ):
         yield
 
 

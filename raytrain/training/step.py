@@ -21,6 +21,7 @@ from raytrain.training.exchange import GradientExchange, WeightExchange
 from raytrain.training.optimisers import dense_parameters, optimisers
 
 SYNCHRONOUS_STEPS = 4  # at the start of a training, before any local step
+_COUNTS = ("now", "step", "steps")  # which torch may keep off the device
 
 
 class Step:
@@ -87,9 +88,9 @@ class Step:
         for part in lines.split(self.local_steps):
             self._run_alone(part)
             exchange()
-        state = [*self.average.state().values()]
-        for optimiser in self.optimisers:
-            states = [optimiser.state()] if isinstance(optimiser, LazyAdam) else optimiser.state.values()
-            # Counts of steps are alike on all workers, and torch may keep them off the device.
-            state += [tensor for own in states for tensor in own.values() if tensor.ndim]
-        self.replica.average(state)
+        states = [self.average.state(), *(table.state() for table in self.tables)]
+        states += [self.optimisers[-1].state[parameter] for parameter in self.dense]  # type: ignore[index]
+        # Sorted, since a checkpoint gives each rank its own order. Counts of steps are alike already.
+        self.replica.average(
+            [state[name] for state in states for name in sorted(state) if name not in _COUNTS]
+        )

@@ -7,9 +7,12 @@ import optuna
 import pandas as pd
 import pytest
 import ray
+import torch
+from ray.thirdparty_files import psutil
 
 import raytrain
 from raytrain.cluster import waiting
+from raytrain.models.mf import MatrixFactorisation
 from raytrain.runs.records import Run
 from tests.models import outside
 from tests.support import MAIN, SMALL, python, reviews
@@ -244,3 +247,19 @@ def test_outside_models_of_both_tasks_are_tuned_by_workers_that_cannot_import_th
 def test_more_workers_than_the_cluster_has_are_refused():
     with pytest.raises(raytrain.InputError, match="the cluster has at most 3"):
         raytrain.sweep("generated:400", workers=4)
+
+
+@pytest.mark.slow
+def test_the_workers_of_a_killed_ddp_actor_are_freed_for_its_next_attempt(tmp_path):
+    class Killer(MatrixFactorisation):
+        def initialise(self, corpus):
+            if not (tmp_path / "killed").exists() and torch.distributed.get_rank() == 0:
+                (tmp_path / "killed").touch()
+                [actor] = (
+                    p for p in psutil.Process().parent().children() if "TrialActor" in "".join(p.cmdline())
+                )
+                actor.kill()
+
+    done = raytrain.sweep("generated:300", Killer, trials=1, workers=2, epochs=1, out=tmp_path / "run")
+    assert (tmp_path / "killed").exists()
+    assert done.results.test_mse.notna().all()
