@@ -24,6 +24,9 @@ LearningRate = Annotated[float, Field(gt=0)]
 WeightDecay = Annotated[float, Field(ge=0)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
+# Settings whose default differs from what earlier releases did, with the value that does the same as those.
+BEFORE_THEY_EXISTED = {"local_steps": 1}
+
 
 class StrictModel(BaseModel):
     """Values from a user, where an unknown key is an error."""

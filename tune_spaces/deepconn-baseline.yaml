@@ -4,6 +4,7 @@ models: [item-knn, deepconn-dp]
 grid:
   optimiser: [rmsprop, adam]
 settings:
+  local_steps: 1
   split: users
   word_vectors: glove.6B.50d
   freeze_words: true

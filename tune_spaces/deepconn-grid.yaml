@@ -8,6 +8,7 @@ grid:
   # Before and after the dense layer. The paper's recurrent dropout is left out.
   dropout: [0, 0.1]
 settings:
+  local_steps: 1
   split: users
   freeze_words: true
   filters: 64

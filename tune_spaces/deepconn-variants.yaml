@@ -9,6 +9,7 @@ grid:
     TFIDF: {user_tower: tfidf, item_tower: tfidf}
     Random: {word_vectors: none}
 settings:
+  local_steps: 1
   freeze_words: true
 search: {}
 grow_batches: false

@@ -16,6 +16,7 @@ grid:
   learning_rate: [0.0001, 0.0005, 0.001, 0.005]
   pointers: [1, 3, 5, 8, 10]
 settings:
+  local_steps: 1
   word_vectors: glove.6B.50d
   dropout: 0.2
   factors: 10

@@ -4,6 +4,7 @@ models: [mpcar]
 grid:
   pointers: [1, 2, 3, 5, 8, 10]
 settings:
+  local_steps: 1
   word_vectors: glove.6B.50d
 search: {}
 grow_batches: false

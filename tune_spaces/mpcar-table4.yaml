@@ -15,6 +15,7 @@ models: [mf, deepconn, d-att, narre, mpcn, mpcar]
 grid:
   split: [random, last]
 settings:
+  local_steps: 1
   word_vectors: glove.6B.50d
   filters: 50
   filter_width: 3

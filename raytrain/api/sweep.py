@@ -1,16 +1,17 @@
 """`raytrain.sweep`."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
+from raytrain.background import Background
 from raytrain.cluster import startup
 from raytrain.cluster.blocks import for_large_files
 from raytrain.cluster.capacity import Capacity, capacity
@@ -104,10 +105,11 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         manifest = start_run(folder, manifest, arrived, overwrite)
         schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
         schedule.add(arrived)
-        with ThreadPoolExecutor(1) as beside, ExitStack() as own_ray:
+        # The plotting libraries load while Ray starts, which leaves a core idle.
+        outputs = stack.enter_context(Background(1)).submit(import_module, "raytrain.reporting.outputs")
+        with ExitStack() as own_ray:
             _complete(schedule, room, config.asha, None if on_cluster else own_ray)
-            outputs = beside.submit(_write_outputs, folder)  # while Ray ends
-        done = Sweep(folder, outputs.result())
+        done = Sweep(folder, outputs.result().write_outputs(folder))
     if errors := [f"{key} was not saved: {error}" for key, error in schedule.save_errors.items()]:
         raise NoResultError("\n".join(errors))
     return done
@@ -134,9 +136,3 @@ def _complete(schedule: Schedule, room: Capacity, asha: Asha | None, own_ray: Ex
                 own_ray.enter_context(startup.running(dashboard=room.workers > 1))
                 own_ray = None
             search(schedule, shared, room, asha)
-
-
-def _write_outputs(folder: Location) -> RunResults:
-    from raytrain.reporting.outputs import write_outputs  # no trial waits for its plotting libraries
-
-    return write_outputs(folder)

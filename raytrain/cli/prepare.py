@@ -1,10 +1,10 @@
 """`raytrain prepare`."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from typer import Option
 
+from raytrain.background import Background
 from raytrain.cli import options
 from raytrain.messages import InputError
 
@@ -35,7 +35,7 @@ def prepare(
 
     sources, settings = find_sources(config.data), CorpusSettings.among(config.settings)
     counts, faults = {}, []
-    with block_map(workers) as mapping, ThreadPoolExecutor(AT_ONCE) as pool, Downloads() as downloads:
+    with block_map(workers) as mapping, Background(AT_ONCE) as pool, Downloads() as downloads:
         preparer = Preparer(config.reading, mapping, downloads)
         for name, corpus in {s.name: pool.submit(preparer.prepare, s, settings) for s in sources}.items():
             try:

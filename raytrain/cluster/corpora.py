@@ -69,12 +69,16 @@ def derive_on_a_worker(model: type[Model], corpus: Corpus) -> Mapping[str, np.nd
     here = ray.get_runtime_context().get_node_id()
     if any(node["NodeID"] == here and node["Resources"].get("CPU") for node in ray.nodes()):
         return model.derive_features(corpus)
-    return ray.get(_derive.remote(model, SharedCorpora().of(model, corpus)))
+    try:
+        return ray.get(_derive.remote(model, SharedCorpora().of(model, corpus)))
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
 
 
 @ray.remote(num_cpus=1)
 def _derive(model: type[Model], corpus: SharedCorpus) -> Mapping[str, np.ndarray]:
-    return model.derive_features(corpus.load())
+    is_built_in = model.__module__.startswith("raytrain.")  # and so known not to read the raw text
+    return model.derive_features(corpus.load(raw_text=not is_built_in))
 
 
 def _datasets(rows: Rows, workers: int) -> list[Any]:

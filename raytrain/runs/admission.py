@@ -1,6 +1,6 @@
 """Data sets join a run as each one is prepared. One that is broken does not stop the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, wait
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ class DataSet(NamedTuple):
     source: Source
     studies: list[Study]  # with their batches grown to its size
     summaries: dict[str, CorpusSummary]  # by study
-    fault: InputError | None = None
+    fault: InputError | None = None  # why it cannot be read
+    refusals: Mapping[str, InputError] = {}  # by study: why its model or its settings do not suit the data
 
 
 class Arrivals:
@@ -28,7 +29,10 @@ class Arrivals:
             self.awaited.setdefault(study.source, {})[study.key] = corpora.plain(study)
 
     def first(self, needed: set[Source]) -> list[DataSet]:
-        """Waits for the `needed` data sets, and for one that can be used. Raises if there is none."""
+        """Waits for the `needed` data sets, and for one that can be used. Raises if there is none.
+
+        It also raises a study's refusal, since nothing has been started or removed yet.
+        """
         arrived = list(self.new())
         while self.awaited and (needed & self.awaited.keys() or all(data.fault for data in arrived)):
             futures = {future for own in self.awaited.values() for future in own.values()}
@@ -36,6 +40,8 @@ class Arrivals:
             arrived += self.new()
         if all(faults := [data.fault for data in sorted(arrived, key=self._place)]):
             raise faults[0]  # type: ignore[misc]
+        for refusal in (refusal for data in arrived for refusal in data.refusals.values()):
+            raise refusal
         return arrived
 
     def new(self) -> Iterator[DataSet]:
@@ -57,6 +63,11 @@ class Arrivals:
         by_fingerprint = {fingerprint: CorpusSummary.of(corpus) for fingerprint, corpus in distinct.items()}
         summaries = {key: by_fingerprint[corpus.metadata.fingerprint] for key, corpus in corpora.items()}
         studies = [study.grown(summaries[study.key].counts) for study in studies]
+        refusals = {}
         for study in studies:
-            study.spec(largest_batch(study.space)).check(corpora[study.key], self.workers)
-        return DataSet(studies[0].source, studies, summaries)
+            try:
+                study.spec(largest_batch(study.space)).check(corpora[study.key], self.workers)
+            except InputError as refusal:
+                refusals[study.key] = refusal
+                del summaries[study.key]
+        return DataSet(studies[0].source, studies, summaries, refusals=refusals)

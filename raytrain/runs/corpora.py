@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future
 from typing import Any, Self
 
+from raytrain.background import Background
 from raytrain.data.blocks import BlockMap
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import AT_ONCE, Preparer
@@ -19,17 +19,15 @@ from raytrain.training.features import Derive, has_features, with_features
 class Corpora:
     def __init__(self, reading: ReadOptions, block_map: BlockMap, derive: Derive | None) -> None:
         self.preparer, self.derive = Preparer(reading, block_map, Downloads()), derive
-        self.preparing, self.deriving = ThreadPoolExecutor(AT_ONCE), ThreadPoolExecutor(os.cpu_count())
+        self.preparing, self.deriving = Background(AT_ONCE), Background(os.cpu_count() or 1)
         self.futures: dict[Any, Future[Corpus]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with ExitStack() as stack:
-            for pool in (self.deriving, self.preparing):
-                stack.callback(pool.shutdown, cancel_futures=True)
-            stack.push(self.preparer.downloads)
+        with self.deriving, self.preparing, self.preparer.downloads:
+            pass  # they end in the reverse order
 
     def plain(self, study: Study, all_rows: bool = False) -> Future[Corpus]:
         request = study.source, study.corpus_settings, all_rows
@@ -44,7 +42,7 @@ class Corpora:
         )
 
     def _once(
-        self, key: Any, pool: ThreadPoolExecutor, make: Callable[..., Corpus], *arguments: Any
+        self, key: Any, pool: Background, make: Callable[..., Corpus], *arguments: Any
     ) -> Future[Corpus]:
         if key not in self.futures:
             self.futures[key] = pool.submit(make, *arguments)

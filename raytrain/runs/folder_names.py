@@ -12,6 +12,7 @@ from raytrain.data.sources.resolve import Source
 from raytrain.models.registry import model_class
 from raytrain.runs.config import Config
 from raytrain.runs.plan import cells
+from raytrain.settings import BEFORE_THEY_EXISTED
 from raytrain.storage import digest
 
 
@@ -42,6 +43,7 @@ def sweep_folder_name(config: Config) -> str:
 
 
 def _settings(model: str, fixed: dict[str, Any]) -> dict[str, Any]:
+    fixed = {key: value for key, value in fixed.items() if (key, value) not in BEFORE_THEY_EXISTED.items()}
     return _frozen()["settings"] | _frozen()["model_settings"].get(model, {}) | fixed
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import chain, product
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -12,7 +12,7 @@ from raytrain.messages import InputError
 from raytrain.models.registry import code_digest, model_class
 from raytrain.runs.config import Axis, Config
 from raytrain.runs.setting_names import checked_dimension, checked_settings
-from raytrain.runs.spaces import distinct_trials
+from raytrain.runs.spaces import distinct_trials, largest_batch
 from raytrain.settings import CorpusSettings, Space
 from raytrain.tasks import RATING, TASKS, Task
 from raytrain.training import batches
@@ -73,7 +73,9 @@ class Study(BaseModel):
     def grown(self, counts: Mapping[str, int]) -> Self:
         if not self.will_grow:
             return self
-        settings, space = batches.grown(model_class(self.model), self.settings, counts, self.space)
+        settings, space = batches.grown(
+            model_class(self.model), self.settings, counts, self.space, largest_batch(self.space)
+        )
         changes = {"settings": settings, "space": space, "will_grow": False}
         return self.model_copy(
             update=changes | {"trials": int(min(self.trials, distinct_trials(space, settings)))}
@@ -125,9 +127,17 @@ def _study(config: Config, source: Source, model: str, cell: dict[str, Any], fix
         trials=int(min(config.trials, distinct_trials(space, settings))),
         given=sorted(fixed.keys() & settings.keys()),
         given_space=given_space if given_space or config.search is not None else None,
-        will_grow=config.grow_batches and batches.can_grow(spec.model_class, fixed | asked),
+        will_grow=config.grow_batches
+        and not _varies_lengths(config.grid)
+        and batches.can_grow(spec.model_class, fixed | asked),
         code=code_digest(model),
     )
+
+
+def _varies_lengths(grid: dict[str, Axis]) -> bool:
+    """Such cells' batches would grow by different factors, and blur their comparison."""
+    groups = (point for axis in grid.values() if isinstance(axis, dict) for point in axis.values())
+    return not {"max_reviews", "max_words"}.isdisjoint(chain(grid, *groups))
 
 
 def _points(name: str, axis: Axis, models: list[str]) -> dict[Any, dict[str, Any]]:

@@ -9,7 +9,7 @@ from raytrain.runs.manifest import MANIFEST, CorpusSummary, Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Run, trial_folder
 from raytrain.runs.spaces import distinct_trials
-from raytrain.settings import SplitSettings
+from raytrain.settings import BEFORE_THEY_EXISTED, SplitSettings
 from raytrain.storage import Location
 
 # Before format 3 these had their shipped spaces even where the config gave `search`.
@@ -37,11 +37,11 @@ def resumed_plan(folder: Location, config: Config, studies: list[Study]) -> tupl
     models = {study.model for study in stored.studies}
     if added := [study.key for study in studies if study.key not in recorded and study.model in models]:
         raise _OtherSweepError(folder, f"it has no study {added[0]}")
-    studies = [s.grown(stored.corpora[s.key].counts) if s.key in stored.corpora else s for s in studies]
     resumed = [
         _resumed(folder, recorded[s.key], s, config.trials) if s.key in recorded else s for s in studies
     ]
-    _say_what_is_kept(studies, resumed)
+    today = [s.grown(stored.corpora[s.key].counts) if s.key in stored.corpora else s for s in studies]
+    _say_what_is_kept(today, resumed, config.workers)
     return config, resumed
 
 
@@ -53,6 +53,7 @@ def _resumed(folder: Location, old: Study, new: Study, trials: int) -> Study:
             f"The code of {old.model} has changed since its trials ran. "
             f"To run them again, remove {trial_folder(folder, old)}."
         )
+    old = old.model_copy(update={"settings": BEFORE_THEY_EXISTED | old.settings})
     given = {*SplitSettings.model_fields, *(old.given or ()), *(new.given or ())}
     for key in (key for key in new.settings if key in given and key in old.settings):
         before, now = old.settings[key], new.settings[key]
@@ -85,11 +86,13 @@ def _asks_for_another_space(old: Study, new: Study) -> bool:
     return old.given_space != new.given_space and old.space != new.space
 
 
-def _say_what_is_kept(planned: list[Study], resumed: list[Study]) -> None:
+def _say_what_is_kept(planned: list[Study], resumed: list[Study], workers: int) -> None:
     kept: dict[str, None] = {}
     for new, old in zip(planned, resumed, strict=True):
         kept |= {f"{key}={value}": None for key, value in old.settings.items() if value != new.settings[key]}
         kept |= {f"search space of {old.model}": None} if old.space != new.space else {}
+    if workers == 1:
+        kept.pop("local_steps=1", None)
     if kept:
         say(f"The run keeps its own {', '.join(kept)}, where today's defaults differ.")
 

@@ -46,10 +46,11 @@ class Schedule:
         for data in data_sets:
             if data.fault:
                 say(f"Going on without {data.source.name}: {data.fault}")
-                continue
-            self.queue.add(data.studies)
-            self.searching |= {study.key: study for study in data.studies}
-            self.baselines |= {s.comparison: s for s in data.studies if s.model == s.task.baseline}
+            for key, refusal in data.refusals.items():
+                say(f"Going on without {key}: {refusal}")
+            self.queue.add(studies := [study for study in data.studies if study.key in data.summaries])
+            self.searching |= {study.key: study for study in studies}
+            self.baselines |= {s.comparison: s for s in studies if s.model == s.task.baseline}
 
     def wait(self) -> bool:
         """With no work under way, waits until some can be taken. False if the sweep is complete."""

@@ -63,8 +63,9 @@ def start_run(folder: Location, manifest: Manifest, arrived: list[DataSet], over
 
 def admit(folder: Location, manifest: Manifest, data: DataSet) -> Manifest:
     """Adds a data set that was prepared after the run had started."""
-    for study in data.studies if data.summaries else ():
-        _clear_study(folder, study)
+    for study in data.studies:
+        if study.key in data.summaries:
+            _clear_study(folder, study)
     (manifest := _with_data_set(manifest, data)).write(folder)
     return manifest
 
@@ -74,7 +75,8 @@ def _with_data_set(manifest: Manifest, data: DataSet) -> Manifest:
     changes = {
         "studies": [own.get(study.key, study) for study in manifest.studies],
         "corpora": manifest.corpora | data.summaries,
-        "broken": manifest.broken | dict.fromkeys(own if data.fault else (), str(data.fault)),
+        "broken": manifest.broken
+        | {key: str(data.fault or data.refusals[key]) for key in own if key not in data.summaries},
     }
     return manifest.model_copy(update=changes)
 

@@ -23,12 +23,14 @@ def grown(
     settings: Mapping[str, Any],
     counts: Mapping[str, int],
     space: Mapping[str, Dimension] = {},
+    longest: Mapping[str, Any] = {},
 ) -> tuple[dict[str, Any], dict[str, Dimension]]:
     """The settings and the search space for a corpus of these counts.
 
     The batch doubles while an epoch keeps enough steps, and the learning rate follows its square root.
+    `longest` has the searched settings under which a row takes the most memory.
     """
-    largest = min(LARGEST_BATCH, model.largest_batch(settings, counts["items"]))
+    largest = min(LARGEST_BATCH, model.largest_batch({**settings, **longest}, counts["items"]))
     room = min(largest, counts["train"] / FEWEST_STEPS) / settings["batch_size"]
     factor = 2 ** int(math.log2(max(room, 1)))
     if factor == 1:

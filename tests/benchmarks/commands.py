@@ -59,7 +59,7 @@ def predict(bench):
 
 def predict_on_workers(bench):
     """Each release scores with a model that it has trained itself."""
-    for pairs in (PAIRS, 10 * PAIRS):
+    for pairs in (PAIRS // 4, 8 * PAIRS):
         apart(write_pairs, bench.medium, file := bench.folder / f"{pairs}.csv", pairs)
         row = {"pairs": pairs}
         for name, release in bench.releases.items():

@@ -10,7 +10,7 @@ MODELS = ("mpcar", "narre", "mpcar-plus")
 
 
 def two_workers(bench):
-    """At the defaults, to the end of training. An earlier release is only timed, for two epochs."""
+    """At the defaults, to the end of training. An earlier release is only timed, for one epoch."""
     for model in MODELS:
         for name, release in bench.releases.items():
             row = {"model": model, "release": name}
@@ -23,11 +23,11 @@ def two_workers(bench):
                     workers,
                     "--out",
                     out,
-                    *["--epochs=2"] * bool(release),
+                    *["--epochs=1"] * bool(release),
                 ]
                 timed(*RAYTRAIN, "train", "--data", bench.medium, *options, **release | ONE_THREAD)
                 epochs = json.loads((out / "metrics.json").read_text())["epochs"]
-                seconds = statistics.median(e["train_seconds"] + e["valid_seconds"] for e in epochs[1:])
+                seconds = statistics.median(e["train_seconds"] + e["valid_seconds"] for e in epochs)
                 row[f"epoch, {workers}"] = seconds
                 row[f"best valid MSE, {workers}"] = (
                     None if release else f"{min(e['valid_mse'] for e in epochs):.4f}"

@@ -1,14 +1,19 @@
 """No data set waits for another, and no winner for the end of the sweep."""
 
 import os
+import signal
+from threading import Event
 
 import pytest
 
 import raytrain
+from raytrain import background
 from raytrain.data.prepare import Preparer
+from raytrain.models.bias import Bias
 from raytrain.models.mf import MatrixFactorisation
 from raytrain.reporting.results import RunResults
 from raytrain.runs.manifest import load_run
+from raytrain.runs.records import Run
 from tests.cluster.heads import wait_for
 
 pytestmark = pytest.mark.usefixtures("cluster")
@@ -90,3 +95,32 @@ def test_a_winner_that_cannot_be_saved_stops_no_other(tmp_path):
     with pytest.raises(raytrain.NoResultError, match=r"Unsavable was not saved: KeyError: 'lost'"):
         raytrain.sweep(QUICK, [Unsavable, "mf"], trials=1, epochs=1, out=tmp_path / "run")
     assert raytrain.load(tmp_path / "run/models/generated-300-1/mf").name == "mf"
+
+
+def test_a_model_that_refuses_one_data_set_costs_no_other_model(tmp_path, monkeypatch):
+    class Picky(Bias):
+        @classmethod
+        def check(cls, corpus, settings):
+            if corpus.train.size > 250:
+                raise raytrain.InputError("too many rows")
+
+    data, out = ["generated:400:7", QUICK], tmp_path / "run"
+    hold_back(monkeypatch, data[0], lambda: wait_for((out / "run.json").exists))
+    assert raytrain.sweep(data, Picky, out=out).results.error.fillna("").tolist() == [
+        "",
+        "too many rows",
+        "",
+        "",
+    ]
+    with pytest.raises(raytrain.InputError, match="too many rows"):
+        raytrain.sweep(data, Picky, out=out, overwrite=True)
+    assert raytrain.load(out / "models/generated-400-7/bias").name == "bias"
+
+
+def test_ctrl_c_does_not_wait_for_a_data_set_that_is_stuck(tmp_path, monkeypatch):
+    hold_back(monkeypatch, SLOW, (released := Event()).wait)
+    monkeypatch.setattr(background, "_TIDYING_SECONDS", 0.1)
+    monkeypatch.setattr(Run, "record", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(KeyboardInterrupt):
+        raytrain.sweep([SLOW, QUICK], "bias", out=tmp_path / "run")
+    released.set()

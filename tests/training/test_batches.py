@@ -5,9 +5,12 @@ import pytest
 import raytrain
 from raytrain.runs.config import sweep_config
 from raytrain.runs.files import SPACES
+from raytrain.runs.manifest import CorpusSummary, Manifest
 from raytrain.runs.plan import plan
+from raytrain.runs.resume import resumed_plan
 from raytrain.settings import Range
 from tests.models.outside import Autoencoder
+from tests.support import prepared
 
 LARGE = {"train": 10**8, "items": 10**6}
 
@@ -39,7 +42,9 @@ def test_the_search_moves_with_them_once():
     assert study().space["batch_size"] == [1024, 2048, 4096]
 
 
-def test_long_histories_and_large_catalogues_keep_a_batch_small():
+def test_long_histories_and_large_catalogues_keep_a_batch_small(tmp_path):
+    (tmp_path / "own.yaml").write_text("search: {max_reviews: [20, 200]}")
+    assert study(file=tmp_path / "own.yaml").settings["batch_size"] == 256
     assert study(max_words=600).settings["batch_size"] == 256
     assert (
         study(Autoencoder).settings["batch_size"]
@@ -55,6 +60,7 @@ def test_long_histories_and_large_catalogues_keep_a_batch_small():
         "settings: {learning_rate: 0.001}",
         "search: {learning_rate: [0.1]}",
         "grow_batches: false",
+        "grid: {length: {short: {max_words: 9}, long: {max_words: 900}}}",
     ],
 )
 def test_a_choice_of_either_keeps_both(text, tmp_path):
@@ -78,3 +84,16 @@ def test_train_and_a_resumed_sweep_use_the_grown_defaults(tmp_path, capsys):
     assert (model.settings.batch_size, grown.study.space["batch_size"]) == (256, [64, 128, 256, 512])
     assert grown.trials[0].epochs[0].valid_mse == pytest.approx(model.metrics["valid_mse"])
     assert "keeps its own" not in capsys.readouterr().err
+
+
+def test_a_run_from_before_batches_grew_resumes_with_its_own_batches_and_synchronous_steps(tmp_path):
+    (file := tmp_path / "own.yaml").write_text("model_search: {mpcar: {dropout: [0.1, 0.2]}}")
+    studies = plan(config := sweep_config(file, {}, data="generated:100", models="mpcar"))
+    stored = Manifest.of(config, studies).model_dump(
+        exclude={"studies": {"__all__": {"given", "given_space", "will_grow"}}}
+    )
+    del stored["studies"][1]["settings"]["local_steps"]
+    summary = CorpusSummary(metadata=prepared("generated:100").metadata, counts=LARGE)
+    Manifest.model_validate(stored | {"corpora": {each.key: summary for each in studies}}).write(tmp_path)
+    resumed = resumed_plan(tmp_path, config, studies)[1][1].grown(LARGE)
+    assert (resumed.space, resumed.settings) == (studies[1].space, studies[1].settings | {"local_steps": 1})

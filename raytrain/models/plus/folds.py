@@ -7,6 +7,8 @@ afresh from the other folds. Any other pair's are made from all the ratings.
 Shapes: N ratings, B pairs, R reviews, K topics, X statistics.
 """
 
+from threading import Lock
+
 import numpy as np
 import pandas as pd
 from numpy import ndarray
@@ -16,6 +18,7 @@ from raytrain.models.plus.statistics import STATISTICS, Statistics
 from raytrain.models.plus.topics import Topics
 
 FOLDS = 10
+_ONE_FOLD_AT_A_TIME = Lock()  # or each thread that scores a block would work the same one out
 
 
 def assign_folds(rows: Rows) -> ndarray:
@@ -71,9 +74,10 @@ class OutOfFoldStatistics:
                 statistics_BX[asked_B] = self.from_all_rows.of(rows.user[asked_B], rows.item[asked_B])
                 continue
             members = np.flatnonzero(self.fold_N == fold)
-            if fold not in self.by_fold:
-                others = self._from(self.fold_N != fold)
-                self.by_fold[fold] = others.of(self.rows.user[members], self.rows.item[members])
+            with _ONE_FOLD_AT_A_TIME:
+                if fold not in self.by_fold:
+                    others = self._from(self.fold_N != fold)
+                    self.by_fold[fold] = others.of(self.rows.user[members], self.rows.item[members])
             statistics_BX[asked_B] = self.by_fold[fold][members.searchsorted(position_B[asked_B])]
         return statistics_BX
 
