@@ -16,8 +16,10 @@ def dense_parameters(model: nn.Module) -> list[nn.Parameter]:
     return [p for p in model.parameters() if p.requires_grad and p not in tables]
 
 
-def optimisers(model: nn.Module, settings: TrainingSettings) -> list[LazyAdam | torch.optim.Optimizer]:
-    """One for each trained embedding table, and one for all other parameters."""
+def optimisers(
+    model: nn.Module, settings: TrainingSettings, dense_factor: float = 1
+) -> list[LazyAdam | torch.optim.Optimizer]:
+    """One for each trained embedding table, and one for all other parameters, at a multiple of the rate."""
     if settings.optimiser not in ("adam", "rmsprop"):  # a model's own settings may allow more
         raise InputError(f"There is no optimiser {settings.optimiser!r}. Use adam or rmsprop.")
     rate, decay, adam = settings.learning_rate, settings.weight_decay, settings.optimiser == "adam"
@@ -26,7 +28,11 @@ def optimisers(model: nn.Module, settings: TrainingSettings) -> list[LazyAdam | 
         LazyAdam(table, rate, decay, adam) for table in tables if table.weight.requires_grad
     ]
     if dense := dense_parameters(model):
-        common: dict[str, Any] = {"lr": rate, "weight_decay": decay, "capturable": dense[0].is_cuda}
+        common: dict[str, Any] = {
+            "lr": rate * dense_factor,
+            "weight_decay": decay,
+            "capturable": dense[0].is_cuda,
+        }
         if adam:
             found.append(torch.optim.Adam(dense, fused=True, **common))
         else:

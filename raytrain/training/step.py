@@ -21,6 +21,9 @@ from raytrain.training.exchange import GradientExchange, WeightExchange
 from raytrain.training.optimisers import dense_parameters, optimisers
 
 SYNCHRONOUS_STEPS = 4  # at the start of a training, before any local step
+# Adam's steps are shorter on a worker's noisier gradient, by the root of the number of workers. The tables'
+# exchange makes up for that, and the dense weights' mean does not. More might make a worker diverge.
+LOCAL_RATE = 2**0.5
 _COUNTS = ("now", "step", "steps")  # which torch may keep off the device
 
 
@@ -31,7 +34,8 @@ class Step:
         self, model: Model, corpus: Corpus, rows: Rows, settings: TrainingSettings, replica: Replica
     ) -> None:
         self.parameters, self.dense = list(model.parameters()), dense_parameters(model)
-        self.optimisers, self.replica = optimisers(model, settings), replica
+        is_local = replica.world_size > 1 and settings.local_steps > 1
+        self.optimisers, self.replica = optimisers(model, settings, LOCAL_RATE if is_local else 1), replica
         self.tables = [optimiser for optimiser in self.optimisers if isinstance(optimiser, LazyAdam)]
         padded = Rows(*(np.append(column, 0) for column in rows))
         self.objective = TASKS[model.task].objective(model, corpus, padded)

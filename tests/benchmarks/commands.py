@@ -58,11 +58,11 @@ def predict(bench):
 
 
 def predict_on_workers(bench):
-    """Each release scores with a model that it has trained itself."""
-    for pairs in (PAIRS // 4, 8 * PAIRS):
+    """Each release scores with a model of its own. An earlier one scores only the small file."""
+    for pairs in (PAIRS // 4, 7 * PAIRS):
         apart(write_pairs, bench.medium, file := bench.folder / f"{pairs}.csv", pairs)
         row = {"pairs": pairs}
-        for name, release in bench.releases.items():
+        for name, release in list(bench.releases.items())[: None if pairs < PAIRS else 1]:
             if not (model := bench.folder / f"scorer-{name}").exists():
                 timed(
                     *RAYTRAIN,

@@ -10,9 +10,9 @@ MODELS = ("mpcar", "narre", "mpcar-plus")
 
 
 def two_workers(bench):
-    """At the defaults, to the end of training. An earlier release is only timed, for one epoch."""
+    """At the defaults, to the end of training. An earlier release only times one epoch of the first model."""
     for model in MODELS:
-        for name, release in bench.releases.items():
+        for name, release in list(bench.releases.items())[: None if model == MODELS[0] else 1]:
             row = {"model": model, "release": name}
             for workers in (1, 2):
                 out = bench.folder / f"{model}-{name}-{workers}"

@@ -96,5 +96,5 @@ def show(title, rows):
             return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         return f"{value:,}" if isinstance(value, int) else value or ""
 
-    lines = [rows[0], ["---"] * len(rows[0]), *(map(cell, row.values()) for row in rows)]
+    lines = [rows[0], ["---"] * len(rows[0]), *([cell(row.get(key)) for key in rows[0]] for row in rows)]
     print(f"\n## {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)

@@ -42,7 +42,7 @@ def prepare(bench):
 
 
 def largest_corpus(bench):
-    """It runs only when it is named, since it takes an hour and 45 GB of disk."""
+    """It runs only when it is named, since it takes 40 minutes and 45 GB of disk."""
     for rows in LARGEST:
         data, model, pairs = (
             f"generated:{rows}",
