@@ -29,7 +29,7 @@ available_node_types:
   head:
     resources: {CPU: 0}  # keeps trials off it
     node_config:
-      InstanceType: r6i.xlarge  # 32 GiB: the driver prepares and holds every corpus
+      InstanceType: r6i.xlarge  # 32 GiB: the driver splits and numbers the rows of each corpus
       IamInstanceProfile: {Name: raytrain-head}  # from iam.yaml; Ray's default may use all of EC2 and S3
       ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
       MetadataOptions: &metadata {HttpTokens: required}
