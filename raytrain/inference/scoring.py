@@ -37,7 +37,8 @@ def score_files(
             progress(f"{counts['rows']:,} rows scored")
             yield part
 
-    out.write_encoded(parts())
+    with threadpool_limits(1):  # which puts the limit back afterwards
+        out.write_encoded(parts())
     if counts["user"] or counts["item"]:
         say(
             "{rows:,} rows: {user:,} with an unseen user and {item:,} with an unseen item.".format_map(counts)
