@@ -38,6 +38,7 @@ class RayBlockMap:
     ) -> Iterator[Any]:
         import ray.data  # which a sweep of small files need not wait for
 
+        # A reader of S3 takes the thousandth of a CPU that a worker leaves, so both fit on one.
         # Only this node is known to see a local file. The head has no CPU to ask for.
         here = {"num_cpus": 0, "label_selector": on_this_node()}
         reading: dict[str, Any] = (

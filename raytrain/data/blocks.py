@@ -32,8 +32,3 @@ def in_threads(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iter
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-
-
-def release_memory() -> None:
-    """Arrow keeps what it has freed for its own later use, where numpy cannot have it."""
-    pa.default_memory_pool().release_unused()
