@@ -58,10 +58,11 @@ class ShardReader:
     ) -> Iterator[Part]:
         encoding = self.tables.reading.encoding
         with naming_faults(name):
-            if is_json_lines(name, file, encoding) if file.stat().st_size else False:
+            has_content = file.stat().st_size > 0
+            if has_content and is_json_lines(name, file, encoding):
                 yield from self.tables.parts_of_lines(name, blocks_of_lines(file))
                 return
-            copy = decoded(name, file, encoding, folder, note) if file.stat().st_size else file
+            copy = decoded(name, file, encoding, folder, note) if has_content else file
             if not copy.stat().st_size:
                 raise EmptyError(f"{name} is empty.")
         yield from self.tables.parts(name, copy, needs_header)
