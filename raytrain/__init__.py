@@ -7,9 +7,9 @@ from raytrain.messages import InputError, NoResultError
 from raytrain.version import __version__
 
 if TYPE_CHECKING:
+    from raytrain.api.load import load
     from raytrain.api.sweep import sweep
     from raytrain.api.train import train
-    from raytrain.inference.saved import load
     from raytrain.models.base import RankingModel, RatingModel, SolvedModel, TextModel
     from raytrain.models.layers import IdEmbedding
     from raytrain.settings import ModelSettings, Range, TextSettings, TrainingSettings
@@ -34,9 +34,9 @@ __all__ = [
 
 # Imported on first use, so that `raytrain --help` does not wait for torch or Ray.
 _MODULES = {
+    "api.load": ["load"],
     "api.sweep": ["sweep"],
     "api.train": ["train"],
-    "inference.saved": ["load"],
     "models.base": ["RankingModel", "RatingModel", "SolvedModel", "TextModel"],
     "models.layers": ["IdEmbedding"],
     "settings": ["ModelSettings", "Range", "TextSettings", "TrainingSettings"],

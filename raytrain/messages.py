@@ -29,6 +29,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}. {fix}"
 
 
+def check_count(count: int, flag: str) -> None:
+    if not 1 <= count <= 10**7:
+        raise InputError(f"{flag} {count}: expected a number from 1 to 10,000,000.")
+
+
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 

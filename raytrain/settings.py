@@ -109,7 +109,9 @@ class ReadOptions(StrictModel):
 
 
 class SplitSettings(StrictModel):
-    split: Literal["random", "last", "users"] | None = None  # none: the `split` column, or else random
+    split: Literal["random", "last", "time", "users"] | None = (
+        None  # none: the `split` column, or else random
+    )
     split_seed: Seed = 0
 
 

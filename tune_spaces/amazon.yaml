@@ -10,6 +10,6 @@ data:
   - Baby
   - Digital_Music
   - Pet_Supplies
-models: [mf, deepconn, d-att, narre, mpcn, mpcar, mpcar-plus]
+models: [mf, deepconn, d-att, narre, mpcn, mpcar, mpcar-plus, ranker]
 settings:
   word_vectors: glove.6B.50d

@@ -18,6 +18,7 @@ from raytrain.cluster.capacity import Capacity, capacity
 from raytrain.cluster.corpora import SharedCorpora, derive_on_a_worker
 from raytrain.cluster.search import search
 from raytrain.cluster.shared_storage import check_shared
+from raytrain.inference.items import ItemDetails
 from raytrain.interrupts import sigterm_as_interrupt
 from raytrain.messages import NoResultError
 from raytrain.models.base import Model
@@ -80,17 +81,19 @@ def sweep(
     encoding: str | None = None,
     scale: str | tuple[float, float] | None = None,
     anonymous: str | Sequence[str] | None = None,
+    items: str | Path | None = None,
     **settings: Any,
 ) -> Sweep:
     """Tunes each model on each data set. Any other keyword fixes a setting, as `--set` does."""
     flags: dict[str, Any] = {"trials": trials, "repeats": repeats, "workers": workers, "out": out}
     flags |= {"refit": refit, "columns": columns, "encoding": encoding, "skip_bad_rows": skip_bad_rows}
-    flags |= {"scale": scale, "anonymous": anonymous}
+    flags |= {"scale": scale, "anonymous": anonymous, "items": items}
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
 
 def run_sweep(config: Config, overwrite: bool) -> Sweep:
     folder, config, studies = _plan(config, overwrite)
+    details = ItemDetails.read(config.items, config.encoding) if config.items else None
     with sigterm_as_interrupt(), startup.joined() as on_cluster, ExitStack() as stack:
         room = capacity(config.workers, config.trials_per_gpu, config.at_once)
         announce(studies, room.description, folder)
@@ -103,6 +106,8 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         arrived = arrivals.first(sources_to_await(folder, manifest, overwrite))
         stack.enter_context(locked(folder))
         manifest = start_run(folder, manifest, arrived, overwrite)
+        if details:
+            details.save(folder)
         schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
         schedule.add(arrived)
         # The plotting libraries load while Ray starts, which leaves a core idle.

@@ -5,19 +5,21 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from raytrain.api.load import load
 from raytrain.data.blocks import BlockMap, map_here
 from raytrain.data.corpus import Corpus
 from raytrain.data.prepare import Preparer
 from raytrain.data.sources.resolve import find_shards
 from raytrain.inference.folders import MANIFEST, ModelFolder
-from raytrain.inference.saved import SavedModel, load
+from raytrain.inference.items import TITLES, ItemDetails
+from raytrain.inference.saved import SavedModel
 from raytrain.messages import InputError, NoResultError, say
 from raytrain.models.base import Model
 from raytrain.runs.config import Config, resolve
 from raytrain.runs.folder_names import training_folder_name
 from raytrain.runs.winners import Retraining, Winner
 from raytrain.settings import CorpusSettings
-from raytrain.storage import check_replaceable, default_folder, output_location
+from raytrain.storage import check_replaceable, default_folder, output_location, remove
 from raytrain.training import batches
 from raytrain.training.devices import best_device
 from raytrain.training.distributed import Replica
@@ -40,6 +42,7 @@ def train(
     encoding: str | None = None,
     scale: str | tuple[float, float] | None = None,
     anonymous: str | Sequence[str] | None = None,
+    items: str | Path | None = None,
     **settings: Any,
 ) -> SavedModel:
     """Trains one model and saves its best epoch. Any other keyword is a setting, as with `--set`.
@@ -48,7 +51,7 @@ def train(
     """
     flags: dict[str, Any] = {"workers": workers, "out": out, "columns": columns, "encoding": encoding}
     flags |= {"refit": refit, "skip_bad_rows": skip_bad_rows}
-    flags |= {"scale": scale, "anonymous": anonymous}
+    flags |= {"scale": scale, "anonymous": anonymous, "items": items}
     return load(run_training(resolve(None, settings, data=data, models=model, **flags), overwrite).folder)
 
 
@@ -62,11 +65,14 @@ def run_training(config: Config, overwrite: bool) -> ModelFolder:
     if (folder / MANIFEST).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Give another --out, or --overwrite.")
 
+    details = ItemDetails.read(config.items, config.encoding) if config.items else None
     with ExitStack() as stack:
         trainer = _Trainer(config, stack)
         preparer = Preparer(config.reading, trainer.block_map())
         settings = CorpusSettings.among(config.settings | spec.settings.model_dump())
         corpus = preparer.prepare(source, settings)
+        if details:
+            details.say_coverage(source.name, corpus.items)
         if config.grow_batches and batches.can_grow(spec.model_class, config.settings):
             spec = spec.changed(
                 **batches.grown(spec.model_class, spec.settings.model_dump(), corpus.counts())[0]
@@ -81,7 +87,9 @@ def run_training(config: Config, overwrite: bool) -> ModelFolder:
         baseline = trained
         if spec.name != spec.task.baseline:
             baseline = TrainedModel.on_cpu(ModelSpec.of(spec.task.baseline, config.settings), corpus)
-        return Winner(trained, all_rows=all_rows).save(folder, source.name, baseline, trainer.refit)
+        saved = Winner(trained, all_rows=all_rows).save(folder, source.name, baseline, trainer.refit)
+    details.save(folder) if details else remove(folder / TITLES)
+    return saved
 
 
 class _Trainer:

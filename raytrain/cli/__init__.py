@@ -6,13 +6,24 @@ from io import TextIOWrapper
 
 import typer
 
-from raytrain.cli import dashboard, explain, predict, prepare, recommend, report, sweep, train
+from raytrain.cli import (
+    dashboard,
+    evaluate,
+    explain,
+    predict,
+    prepare,
+    recommend,
+    report,
+    similar,
+    sweep,
+    train,
+)
 from raytrain.interrupts import sigterm_as_interrupt
 from raytrain.messages import InputError, NoResultError, say
 from raytrain.storage.disks import is_disk_full
 
 app = typer.Typer(
-    help="Train and tune models that predict ratings from review text.",
+    help="Train and tune models that predict ratings and recommend items from reviews.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -23,7 +34,9 @@ for command in (
     prepare.prepare,
     predict.predict,
     recommend.recommend,
+    similar.similar,
     explain.explain,
+    evaluate.evaluate,
     report.report,
     dashboard.dashboard,
 ):

@@ -9,22 +9,31 @@ from raytrain.storage import write
 
 
 def explain(
-    model: options.Model,
+    source: options.From,
     user: Annotated[str, Option(metavar="U", help="The user's ID.")],
     item: Annotated[str, Option(metavar="I", help="The item's ID.")],
+    items: options.Items = None,
+    dataset: options.Dataset = None,
     out: Annotated[str | None, Option(metavar="FILE", help="Write an HTML page here.")] = None,
     overwrite: options.Overwrite = False,
+    reviews: options.Reviews = None,
+    encoding: options.Encoding = None,
+    column: options.Columns = None,
+    skip_bad_rows: options.SkipBadReviews = False,
     model_class: options.ModelClass = None,
 ) -> None:
-    """Show the reviews and the words that a model attended to for one pair."""
+    """Show what the predicted rating of one pair rests on, and the reviews that the model read."""
     target = options.output_file(out, overwrite)
 
     from rich.console import Console
 
-    from raytrain.inference.saved import load
+    from raytrain.cli.loading import loaded
     from raytrain.reporting.explanations import as_html, as_text
+    from raytrain.settings import ReadOptions
 
-    found, console = load(model, model_class).explain(user, item), Console()
+    reading = ReadOptions(**options.reading(encoding, column))
+    saved = loaded(source, model_class, dataset, reading, items, reviews, skip_bad_rows, ["rating"])
+    found, console = saved.explain(user, item), Console()
     if target:
         write(target, as_html(found))
     else:

@@ -1,14 +1,40 @@
 """The model that a command is asked to use."""
 
-from raytrain.inference.folders import read_folder
+from collections.abc import Collection
+
+import pandas as pd
+
+from raytrain.api.load import read_folders, stored_details
+from raytrain.data.reading.items import read_item_list
+from raytrain.data.sources.resolve import data_files
+from raytrain.inference.folders import NewReviews
+from raytrain.inference.items import ItemDetails
 from raytrain.inference.saved import SavedModel
 from raytrain.settings import ReadOptions
+from raytrain.tasks import TASKS
 
 
-def model_with_reviews(
-    folder: str, model_class: str | None, reviews: list[str] | None, reading: ReadOptions, skip_bad_rows: bool
+def loaded(
+    path: str,
+    model_class: str | None,
+    dataset: str | None,
+    reading: ReadOptions,
+    items: str | None = None,
+    reviews: list[str] | None = None,
+    skip_bad_rows: bool = False,
+    tasks: Collection[str] = TASKS,
 ) -> SavedModel:
     """Only the reviews' bad rows may be skipped: every pair or user that is asked for gets an answer."""
-    contents = read_folder(folder, model_class)
-    lenient = reading.model_copy(update={"skip_bad_rows": skip_bad_rows})
-    return SavedModel(contents.with_reviews(reviews, lenient) if reviews else contents)
+    folders = read_folders(path, model_class, dataset, tasks)
+    if reviews:
+        lenient = reading.model_copy(update={"skip_bad_rows": skip_bad_rows})
+        folders = NewReviews.read(reviews, lenient, folders).added_to(folders)
+    details = ItemDetails.read(items, reading.encoding) if items else stored_details(path, folders)
+    return SavedModel(*folders, details=details)
+
+
+def item_list(files: list[str] | None, reading: ReadOptions, by_user: bool = False) -> pd.DataFrame | None:
+    if not files:
+        return None
+    tables = [read_item_list(data_files(file), reading, by_user) for file in files]
+    return pd.concat(tables, ignore_index=True)

@@ -28,13 +28,20 @@ BlockWorkers = Annotated[
     ),
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds training and the search, not the split.")]
-Split = Annotated[str | None, Option(metavar="NAME", help="random, last or users.  [default: random]")]
+Split = Annotated[str | None, Option(metavar="NAME", help="random, last, time or users.  [default: random]")]
 Refit = Annotated[bool, Option("--refit", help="After scoring, retrain on all rows and save that model.")]
 SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Leave out and count rows with a missing or bad value.")
 ]
 SkipBadReviews = Annotated[bool, Option("--skip-bad-rows", help="Leave out and count bad rows of --reviews.")]
-Model = Annotated[str, Argument(metavar="MODEL", help="A model folder, from `train` or a sweep's models/.")]
+From = Annotated[
+    str, Argument(metavar="FROM", help="A model folder, or a sweep's folder, which stands for its winners.")
+]
+Dataset = Annotated[str | None, Option(metavar="NAME", help="Which data set, if the sweep has several.")]
+Items = Annotated[
+    str | None, Option(metavar="FILE", help="The items' titles and descriptions, with an item column.")
+]
+Among = Annotated[list[str] | None, Option(metavar="FILE", help="List only the items in this file.")]
 ModelClass = Annotated[
     str | None,
     Option("--model", metavar="MODULE:CLASS", help="The class of the folder's model, if it is your own."),
@@ -44,7 +51,8 @@ Reviews = Annotated[
     Option(metavar="NEW", help="More reviews for the histories, with no retraining. Repeatable."),
 ]
 TableOut = Annotated[
-    str | None, Option(metavar="FILE", help="A .csv or .parquet file.  [default: CSV to standard output]")
+    str | None,
+    Option(metavar="FILE", help="A .csv, .parquet or .xlsx file.  [default: CSV to standard output]"),
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.  [default: utf-8]")]
 Scale = Annotated[
@@ -79,8 +87,8 @@ def output_file(out: str | None, overwrite: bool) -> Location | None:
 
 
 def table_file(out: str | None, overwrite: bool) -> Location | None:
-    if out and PurePath(out).suffix.lower() not in ("", ".csv", ".txt", ".parquet"):
-        raise InputError(f"--out {out}: a table can be written as .csv or .parquet.")
+    if out and PurePath(out).suffix.lower() not in ("", ".csv", ".txt", ".parquet", ".xlsx"):
+        raise InputError(f"--out {out}: a table can be written as .csv, .parquet or .xlsx.")
     return output_file(out, overwrite)
 
 

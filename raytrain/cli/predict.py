@@ -8,8 +8,10 @@ from raytrain.cli import options
 
 
 def predict(
-    model: options.Model,
+    source: options.From,
     pairs: Annotated[str, Argument(help="A file, or a folder of shards, with user and item columns.")],
+    items: options.Items = None,
+    dataset: options.Dataset = None,
     out: options.TableOut = None,
     overwrite: options.Overwrite = False,
     workers: options.BlockWorkers = 1,
@@ -26,11 +28,11 @@ def predict(
     reading, target = ReadOptions(**options.reading(encoding, column)), options.table_file(out, overwrite)
     files = data_files(pairs)
 
-    from raytrain.cli.loading import model_with_reviews
+    from raytrain.cli.loading import loaded
     from raytrain.cli.workers import block_map
     from raytrain.inference.scoring import score_files
     from raytrain.inference.tables import TableWriter
 
-    predictor = model_with_reviews(model, model_class, reviews, reading, skip_bad_rows).predictor
-    with block_map(workers, type(predictor.rating_model)) as mapping:
-        score_files(predictor, files, reading, TableWriter(target), mapping)
+    saved = loaded(source, model_class, dataset, reading, items, reviews, skip_bad_rows, ["rating"])
+    with block_map(workers, type(saved.predictor.rating_model)) as mapping:
+        score_files(saved.predictor, saved.details, files, reading, TableWriter(target), mapping)

@@ -18,6 +18,7 @@ def prepare(
     skip_bad_rows: options.SkipBadRows = False,
     scale: options.Scale = None,
     anonymous: options.Anonymous = None,
+    items: options.Items = None,
     set_: options.Set = None,
 ) -> None:
     """Download, check, split and cache data sets, and print their counts."""
@@ -25,21 +26,25 @@ def prepare(
     from raytrain.settings import CorpusSettings
 
     reading = options.reading(encoding, column, skip_bad_rows, scale, anonymous)
-    config = resolve(None, options.settings(set_, split=split), data=data, **reading)
+    config = resolve(None, options.settings(set_, split=split), data=data, items=items, **reading)
 
     from raytrain.cli.workers import block_map
     from raytrain.data.prepare import AT_ONCE, Preparer
     from raytrain.data.sources.downloads import Downloads
     from raytrain.data.sources.resolve import find_sources
+    from raytrain.inference.items import ItemDetails
     from raytrain.reporting.tables.console import show, table
 
     sources, settings = find_sources(config.data), CorpusSettings.among(config.settings)
+    details = ItemDetails.read(config.items, config.encoding) if config.items else None
     counts, faults = {}, []
     with block_map(workers) as mapping, Background(AT_ONCE) as pool, Downloads() as downloads:
         preparer = Preparer(config.reading, mapping, downloads)
         for name, corpus in {s.name: pool.submit(preparer.prepare, s, settings) for s in sources}.items():
             try:
                 counts[name] = corpus.result().counts()
+                if details:
+                    details.say_coverage(name, corpus.result().items)
             except InputError as fault:
                 faults.append(str(fault))
     if counts:

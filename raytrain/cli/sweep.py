@@ -1,7 +1,6 @@
 """`raytrain sweep`."""
 
 import shlex
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -35,6 +34,7 @@ def sweep(
     skip_bad_rows: options.SkipBadRows = False,
     scale: options.Scale = None,
     anonymous: options.Anonymous = None,
+    items: options.Items = None,
     set_: options.Set = None,
 ) -> None:
     """Tune each model on each data set. With neither --config nor --data: the ten Amazon subsets."""
@@ -47,6 +47,7 @@ def sweep(
         "out": out,
         "workers": workers,
         "refit": refit,
+        "items": items,
     }
     flags |= options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     checked = sweep_config(config, settings, data=data, models=model, **flags)
@@ -54,6 +55,7 @@ def sweep(
     from raytrain.api.sweep import run_sweep
     from raytrain.reporting.results import REFIT_NOTE
     from raytrain.reporting.tables.terminal import show_run
+    from raytrain.tasks import RANKING
 
     again = f"The same command{', without --overwrite,' * overwrite}"
     try:
@@ -78,7 +80,14 @@ def sweep(
     if best.study.source.kind == "generated":
         say("These reviews were generated. Next, try real ones:")
         say("  raytrain sweep --data Musical_Instruments --trials 8")
-    else:
-        pairs = checked.data[0] if Path(checked.data[0]).is_file() else "PAIRS.csv"
-        own_class = ["--model", best.study.model] * (":" in best.study.model)
-        say(f"Next: {shlex.join(['raytrain', 'predict', str(best.folder), pairs, *own_class])}")
+        return
+    source, ranks = best.study.source, any(result.study.task is RANKING for result in run.results)
+    command = (
+        ["recommend", str(done.folder), "--all-users"]
+        if ranks
+        else ["predict", str(done.folder), "PAIRS.csv"]
+    )
+    command += ["--dataset", source.name] * any(result.study.source != source for result in run.results)
+    winners = (c.winner.study for c in run.comparisons if c.winner and c.winner.study.source == source)
+    command += next((["--model", study.model] for study in winners if ":" in study.model), [])
+    say(f"Next: {shlex.join(['raytrain', *command, '--out', 'output.csv'])}")

@@ -27,13 +27,14 @@ def train(
     skip_bad_rows: options.SkipBadRows = False,
     scale: options.Scale = None,
     anonymous: options.Anonymous = None,
+    items: options.Items = None,
     set_: options.Set = None,
 ) -> None:
     """Train one model with fixed settings, and save its best epoch."""
     from raytrain.runs.config import resolve
 
     settings = options.settings(set_, epochs=epochs, seed=seed, split=split)
-    flags: dict[str, Any] = {"out": out, "workers": workers, "refit": refit}
+    flags: dict[str, Any] = {"out": out, "workers": workers, "refit": refit, "items": items}
     flags |= options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     config = resolve(None, settings, data=data, models=model, **flags)
 

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 from raytrain.data.blocks import BlockMap, map_here
 
 
-def block_map(workers: int, model: type | None = None) -> AbstractContextManager[BlockMap]:
-    """`model` is the class that the work needs, if any."""
+def block_map(workers: int, *models: type) -> AbstractContextManager[BlockMap]:
+    """`models` are the classes that the work needs."""
     if workers == 1:
         return nullcontext(map_here)
     from raytrain.cluster import blocks, objects
 
-    if model:
+    for model in models:
         objects.send_by_value(model)
     return blocks.on_workers(workers)

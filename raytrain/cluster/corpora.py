@@ -51,17 +51,26 @@ class SharedCorpora:
         self.workers = workers
         self.corpora: dict[str, SharedCorpus] = {}
         self.features: dict[tuple[type[Model], str], CachedFiles | ray.ObjectRef] = {}
+        self.shards: dict[tuple[type[Model] | None, str], ray.ObjectRef] = {}
 
     def of(self, model: type[Model], corpus: Corpus) -> SharedCorpus:
         send_by_value(model)
         if (fingerprint := corpus.metadata.fingerprint) not in self.corpora:
             content = CachedFiles.of(corpus_key(fingerprint)) or ray.put(replace(corpus, features={}))
-            shards = ray.put(_datasets(corpus.train, self.workers)) if self.workers > 1 else None
-            self.corpora[fingerprint] = SharedCorpus(content, shards=shards)
+            self.corpora[fingerprint] = SharedCorpus(content)
         if corpus.features and (model, fingerprint) not in self.features:
             files = CachedFiles.of(key) if (key := features_key(model, fingerprint)) else None
             self.features[model, fingerprint] = files or ray.put(corpus.features)
-        return replace(self.corpora[fingerprint], features=self.features.get((model, fingerprint)))
+        features = self.features.get((model, fingerprint))
+        return replace(self.corpora[fingerprint], features=features, shards=self._shards(model, corpus))
+
+    def _shards(self, model: type[Model], corpus: Corpus) -> ray.ObjectRef | None:
+        if self.workers == 1:
+            return None
+        rows = model.training_rows(corpus)
+        if (key := (None if rows is corpus.train else model, corpus.metadata.fingerprint)) not in self.shards:
+            self.shards[key] = ray.put(_datasets(rows, self.workers))
+        return self.shards[key]
 
 
 def derive_on_a_worker(model: type[Model], corpus: Corpus) -> Mapping[str, np.ndarray]:

@@ -51,11 +51,9 @@ class Text(NamedTuple):
 
     def word_counts(self, reviews: np.ndarray, vocabulary: int) -> sparse.csr_array:
         """How often each of the reviews uses each word."""
-        lengths = self.token_offsets[reviews + 1] - self.token_offsets[reviews]
-        starts = offsets(lengths)
-        tokens = self.tokens[
-            np.arange(starts[-1]) + (self.token_offsets[reviews] - starts[:-1]).repeat(lengths)
-        ]
+        first = self.token_offsets[reviews]
+        starts, positions = ragged_positions(first, self.token_offsets[reviews + 1] - first)
+        tokens = self.tokens[positions]
         uses = np.ones(len(tokens), np.float32), tokens.astype(np.int32), starts
         counts = sparse.csr_array(uses, (len(reviews), vocabulary))
         counts.sum_duplicates()
@@ -69,6 +67,21 @@ def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def offsets(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def ragged_positions(first: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of some runs once they are joined, and the position that each element comes from."""
+    starts = offsets(lengths)
+    return starts, np.arange(starts[-1]) + (first - starts[:-1]).repeat(lengths)
+
+
+def assign_folds(rows: Rows, folds: int) -> np.ndarray:
+    """Each row's fold. A user's reviews are assigned round-robin; the rows of one review stay together."""
+    review = np.where(rows.review > 0, rows.review, -1 - np.arange(rows.size))
+    _, first, copy_of = np.unique(review, return_index=True, return_inverse=True)
+    turn = np.empty(len(first), int)
+    turn[np.lexsort([first, rows.user[first]])] = np.arange(len(first))
+    return turn[copy_of] % folds
 
 
 class Metadata(BaseModel):
@@ -88,6 +101,8 @@ class Metadata(BaseModel):
     # As the user gave them, for reading new reviews.
     scale_is_given: bool = False
     anonymous: tuple[str, ...] = ()
+    has_ratings: bool = True  # without them, every rating is 0
+    missing_rating: str = ""  # the error for a rating model, if one of the unused columns may be the rating
 
     def clip(self, ratings: np.ndarray) -> np.ndarray:
         return ratings.clip(self.lowest, self.highest)

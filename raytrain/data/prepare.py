@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,11 +13,11 @@ from raytrain.data.blocks import BlockMap, map_here
 from raytrain.data.building.build import build_corpus, rows_of
 from raytrain.data.building.texts import TextBlocks, Tokenised, tokenised
 from raytrain.data.building.vectors import find_vectors, vectors_fingerprint
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Metadata
 from raytrain.data.corpus_files import MANIFEST, load_corpus, save_corpus
 from raytrain.data.raw_text import UTF8
 from raytrain.data.reading.placeholders import screened
-from raytrain.data.reading.readers import BlockWork, read_reviews
+from raytrain.data.reading.readers import BlockWork, rated_or_not, read_reviews
 from raytrain.data.reading.values import converted
 from raytrain.data.sources.downloads import Downloads
 from raytrain.data.sources.generate import generate_blocks
@@ -49,6 +50,9 @@ class Preparer:
     reading: ReadOptions = field(default_factory=ReadOptions)
     block_map: BlockMap = map_here
     downloads: Downloads = field(default_factory=Downloads)  # whose end also cancels a preparation
+    said: dict[str, Metadata] = field(
+        default_factory=dict
+    )  # by note; a data set's corpora have the same ones
 
     def prepare(self, source: Source, settings: CorpusSettings, all_rows: bool = False) -> Corpus:
         """With `all_rows`, as for a refit, every row is a training row."""
@@ -59,8 +63,11 @@ class Preparer:
         metadata = corpus.metadata
         scale = f"The ratings go from {metadata.lowest:g} to {metadata.highest:g}"
         scale += f", with a training mean of {metadata.mean:.4f}"
+        if not metadata.has_ratings:
+            scale = "There is no rating column, so only ranking models can be trained"
         for note in [] if all_rows else [*metadata.notes, scale]:
-            say(f"{source.name}: {note.rstrip('.')}.")
+            if self.said.setdefault(line := f"{source.name}: {note.rstrip('.')}.", metadata) is metadata:
+                say(line)
         return corpus
 
     def _make(
@@ -71,9 +78,10 @@ class Preparer:
         # Not in the temporary folder, which may be small, or in memory.
         (blocks := folder / "blocks").mkdir(parents=True)
         texts = TextBlocks(blocks, settings.max_words, partial(self._on_progress, source.name, Progress()))
+        unrated: dict[str, Any] = {}
         corpus = build_corpus(
             source.name,
-            self._rows(source, texts, notes.append),
+            self._rows(source, texts, notes.append, unrated.update),
             texts,
             folder / UTF8,
             settings,
@@ -83,17 +91,27 @@ class Preparer:
             self.reading,
         )
         shutil.rmtree(blocks)
+        corpus = replace(corpus, metadata=corpus.metadata.model_copy(update=unrated))
         corpus.metadata.notes[:0] = dict.fromkeys(notes)
         save_corpus(
             replace(corpus, vectors=vectors.read(corpus.words.to_pylist()) if vectors else None), folder
         )
 
-    def _rows(self, source: Source, texts: TextBlocks, note: Callable[[str], None]) -> pd.DataFrame:
+    def _rows(
+        self, source: Source, texts: TextBlocks, note: Callable[[str], None], on_unrated: Callable[..., None]
+    ) -> pd.DataFrame:
         if source.kind == "generated":
-            return rows_of(generate_blocks(*map(int, source.address.split(":"))), texts)
+            count, seed, *tastes = source.address.split(":")
+            return rows_of(generate_blocks(int(count), int(seed), bool(tastes)), texts)
         files = source.files(self.downloads, note=lambda _: None)
         work = BlockWork(self.block_map, partial(_on_block, texts.max_words), texts.add)
-        rows = read_reviews(files, self.reading, note, blocks=work)
+        rows, missing = rated_or_not(
+            partial(read_reviews, files, self.reading, note, blocks=work), self.reading
+        )
+        if missing and self.reading.scale:
+            raise missing
+        if missing:
+            on_unrated(has_ratings=False, missing_rating=str(missing) * missing.has_unused_columns)
         return screened(source.name, rows, self.reading, texts.content_hashes, note)
 
     def _on_progress(self, name: str, progress: Progress, news: str) -> None:

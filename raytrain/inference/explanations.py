@@ -1,4 +1,4 @@
-"""The reviews and the words that a model attended to, in the reviews' own wording."""
+"""What a predicted rating rests on, and the reviews that the model read, in their own wording."""
 
 import html
 import re
@@ -10,11 +10,13 @@ import pandas as pd
 import torch
 
 from raytrain.data.building.tokens import LINE_BREAK, split_words
+from raytrain.inference.items import ItemDetails
 from raytrain.inference.predictor import Predictor
 from raytrain.messages import InputError
 from raytrain.models.base import AttentiveModel
 
-MARKED_SHARE = 0.15  # of a review's words
+# A word is marked if it has this many times an even share of the weight, but no more than some words are.
+MARKED_WEIGHT, MARKED_SHARE = 2, 0.15
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Passage:
     item: str
     rating: float
     weight: float  # its share of the side's attention
+    basis: str  # what that share is, in words
     pieces: list[tuple[str, bool]]  # the part that the model read, with the most attended words marked
 
 
@@ -32,7 +35,9 @@ class Explanation:
     user: str
     item: str
     prediction: float
+    parts: dict[str, float]  # in stars, which add up to the prediction; only mpcar-plus has them
     passages: list[Passage]
+    titles: dict[str, str]  # of the items that it names
 
     def table(self) -> pd.DataFrame:
         rows = [
@@ -45,30 +50,34 @@ class Explanation:
 
 
 @torch.no_grad()
-def explanation(predictor: Predictor, user: str, item: str) -> Explanation:
+def explanation(predictor: Predictor, user: str, item: str, details: ItemDetails | None) -> Explanation:
     model, corpus = predictor.model, predictor.corpus
     if not isinstance(model, AttentiveModel):
         raise InputError(
-            f"{predictor.name} attends to no reviews, so it has nothing to show. Use narre or mpcar."
+            f"{predictor.name} attends to no reviews, so it has nothing to show. Use mpcar-plus."
         )
     assert corpus.raw_text is not None
     pair = predictor.index.rows(pd.Series([user]), pd.Series([item]))
     rows, passages = corpus.readable_rows(), []
-    for side, review, weight, words in model.evidence(model.batch(pair, predictor.precomputed)):
+    batch = model.batch(pair, predictor.precomputed)
+    for side, review, weight, basis, words in model.evidence(batch):
         # One review may stand under several items, and the item's history has its own row of it.
         row = np.flatnonzero((rows.review == review) & (rows[side] == pair[side][0]))[0]
         writer, about = corpus.users[rows.user[row]].as_py(), corpus.items[rows.item[row]].as_py()
         pieces = list(_pieces(corpus.raw_text[review], words))
         passages.append(
-            Passage(("user", "item")[side], writer, about, float(rows.rating[row]), weight, pieces)
+            Passage(("user", "item")[side], writer, about, float(rows.rating[row]), weight, basis, pieces)
         )
-    return Explanation(user, item, float(model.predict(pair, predictor.precomputed)[0]), passages)
+    named = pd.Series([str(item), *(passage.item for passage in passages)])
+    titles = dict(zip(named, details.titles(named), strict=True)) if details else {}
+    prediction = float(model.predict(pair, predictor.precomputed)[0])
+    return Explanation(user, item, prediction, model.parts(batch), passages, titles)
 
 
 def _pieces(raw_text: str, weights: list[float]) -> Iterator[tuple[str, bool]]:
     """The text between spaces, and the spaces, as far as the model read."""
-    order = np.argsort(np.negative(weights), kind="stable")
-    marked, position = set(order[: max(1, round(MARKED_SHARE * len(weights)))].tolist()), 0
+    heaviest = np.argsort(np.negative(weights), kind="stable")[: max(1, round(MARKED_SHARE * len(weights)))]
+    marked, position = {word for word in heaviest if weights[word] > MARKED_WEIGHT * np.mean(weights)}, 0
     for piece in re.findall(r"\s+|\S+", re.sub(LINE_BREAK, " ", raw_text)):
         words = len(split_words(piece))
         if words and position >= len(weights):

@@ -1,9 +1,11 @@
 """The MODEL folder: all that prediction needs, movable, and free of pickles."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -12,7 +14,7 @@ import safetensors
 from raytrain.data.building.extend import extended
 from raytrain.data.corpus import Corpus
 from raytrain.data.corpus_files import load_corpus, save_corpus
-from raytrain.data.reading.readers import read_frame, read_reviews
+from raytrain.data.reading.readers import rated_or_not, read_frame, read_reviews
 from raytrain.data.sources.resolve import data_files
 from raytrain.messages import InputError, say
 from raytrain.models.base import Model
@@ -27,7 +29,7 @@ from raytrain.storage import (
     read_manifest,
     write_manifest,
 )
-from raytrain.tasks import Task
+from raytrain.tasks import RATING, Task
 from raytrain.training.evaluation import Evaluation, TrainedModel
 from raytrain.training.spec import ModelSpec
 
@@ -50,21 +52,41 @@ class ModelFolder:
     corpus: Corpus
     weights: bytes
 
-    def with_reviews(self, reviews: Reviews, reading: ReadOptions) -> "ModelFolder":
-        reading = reading.model_copy(update={"anonymous": self.corpus.metadata.anonymous})
-        if isinstance(reviews, pd.DataFrame):
-            table = read_frame(reviews, reading)
-        else:
-            table = read_reviews(
-                data_files(*(reviews if isinstance(reviews, list) else [reviews])), reading, splits=False
-            )
-        if not self.spec.model_class.reads_histories:
-            say(f"{self.spec.name} reads no histories, so new reviews change none of its predictions.")
-        return replace(self, corpus=extended(self.corpus, table))
-
     def restore(self) -> Model:
         with naming_damage(self.folder / WEIGHTS, _FIX):
             return self.spec.restore(self.corpus, self.weights)
+
+
+class NewReviews(NamedTuple):
+    table: pd.DataFrame  # which need have no ratings, unless only rating models are to read it
+
+    @classmethod
+    def read(cls, reviews: Reviews, reading: ReadOptions, folders: Sequence[ModelFolder]) -> "NewReviews":
+        reading = reading.model_copy(update={"anonymous": folders[0].corpus.metadata.anonymous})
+        if isinstance(reviews, pd.DataFrame):
+            read = partial(read_frame, reviews, reading)
+        else:
+            files = data_files(*(reviews if isinstance(reviews, list) else [reviews]))
+            read = partial(read_reviews, files, reading, splits=False)
+        table, missing = rated_or_not(read, reading)
+        if missing and all(folder.spec.task is RATING for folder in folders):
+            raise missing
+        return cls(table.drop(columns="rating") if missing else table)
+
+    def suit(self, model: str, task: str) -> bool:
+        if not (found := task != RATING.name or "rating" in self.table):
+            say(f"The new reviews have no rating column, so {model} does not read them.")
+        return found
+
+    def added_to(self, folders: Sequence[ModelFolder]) -> list[ModelFolder]:
+        return [self._added_to(f) if self.suit(f.spec.name, f.spec.task.name) else f for f in folders]
+
+    def _added_to(self, folder: ModelFolder) -> ModelFolder:
+        model, corpus = folder.spec.model_class, extended(folder.corpus, self.table)
+        if not model.reads_histories:
+            say(f"{folder.spec.name} reads no histories, so new reviews change none of its predictions.")
+        features = folder.corpus.features if model.features_are_fitted else {}
+        return replace(folder, corpus=replace(corpus, features=features))
 
 
 def save(
@@ -78,15 +100,16 @@ def save(
     """`study` is the key of the sweep's study that saves it."""
     spec, metadata = trained.spec, trained.corpus.metadata
     corpus = trained.corpus.keeping(*spec.model_class.corpus_parts)
+    corpus = replace(corpus, features=spec.model_class.saved_features(corpus.features))
     about = {"model": spec.name, "task": spec.task.name, "dataset": dataset, "study": study}
     about |= metadata.model_dump(include={"fingerprint", "generated"})
     settings = metadata.settings.model_dump() | spec.settings.model_dump(mode="json")
-    with atomic_write(folder) as partial:
-        write_manifest(partial / MANIFEST, about | {"settings": settings})
-        (partial / METRICS).write_text(json.dumps(evaluation.as_dict(), indent=2) + "\n")
-        test_predictions.to_parquet(partial / TEST_PREDICTIONS, index=False)
-        (partial / WEIGHTS).write_bytes(trained.weights)
-        save_corpus(corpus, partial / "corpus")
+    with atomic_write(folder) as new:
+        write_manifest(new / MANIFEST, about | {"settings": settings})
+        (new / METRICS).write_text(json.dumps(evaluation.as_dict(), indent=2) + "\n")
+        test_predictions.to_parquet(new / TEST_PREDICTIONS, index=False)
+        (new / WEIGHTS).write_bytes(trained.weights)
+        save_corpus(corpus, new / "corpus")
     return ModelFolder(folder, dataset, spec, evaluation, corpus, trained.weights)
 
 

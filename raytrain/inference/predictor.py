@@ -1,21 +1,25 @@
 """The one way to a saved model's outputs. It is built at load, and no request changes it.
 
-Shapes: B users or pairs, U users, I items, T ranks.
+Shapes: B users or pairs, U users, I items.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy import ndarray
-from scipy import sparse
 
+from raytrain.data.choices import Choices
 from raytrain.data.corpus import Corpus, Rows
 from raytrain.data.index import CorpusIndex
 from raytrain.messages import InputError
-from raytrain.models.base import Model, Precomputed, RankingModel, RatingModel
+from raytrain.models.base import Eligible, Lists, Model, Precomputed, RankingModel, RatingModel
+from raytrain.models.popularity import Popularity
+from raytrain.models.signals.periods import recent_counts
+from raytrain.settings import ModelSettings
 
 _PAIRS_AT_ONCE = 200_000
 
@@ -49,24 +53,44 @@ class Predictor:
             raise InputError(f"{self.name} ranks items, and predicts no ratings. Use recommend.")
         return self.model
 
+    @cached_property
+    def choices(self) -> Choices:
+        """Every user's rows, of all splits."""
+        return Choices.of(self.corpus, self.corpus.all_rows())
+
+    @cached_property
+    def popular_lately(self) -> Popularity:
+        counts_I = recent_counts(self.corpus.all_rows(), len(self.corpus.items))
+        return Popularity(self.corpus, ModelSettings(), counts_I)
+
+    def for_workers(self) -> Self:
+        """Without the raw text, which only explanations read."""
+        return replace(self, corpus=self.corpus.keeping())
+
     def rows(self, pairs: pd.DataFrame) -> Rows:
         return self.index.rows(pairs["user"], pairs["item"])
 
-    def rank(self, user_B: ndarray, history_BI: sparse.csr_array, top: int) -> tuple[ndarray, ndarray]:
-        """The best items [B, T] outside each history, and their scores. A short list ends in zeros."""
+    def rank(self, choices: Choices, top: int, eligible: Eligible | None = None) -> Lists:
+        """A rating model's scores are its ratings."""
         if isinstance(self.model, RankingModel):
-            return self.model.rank(user_B, history_BI, top, self.precomputed)
-        items = history_BI.shape[1]
-        top, step = min(top, items), max(1, _PAIRS_AT_ONCE // items)
-        items_BT, ratings_BT = np.zeros((len(user_B), top), np.int64), np.zeros((len(user_B), top))
-        for block in (slice(start, start + step) for start in range(0, len(user_B), step)):
-            allowed_BI = history_BI[block].toarray() == 0
-            allowed_BI[:, 0] = False
-            user, item = allowed_BI.nonzero()
-            ratings_BI, pairs = np.full(allowed_BI.shape, -np.inf), Rows.unrated(user_B[block][user], item)
-            # Unclipped, or the best items would tie at the top of the scale.
-            ratings_BI[user, item] = self.rating_model.predict(pairs, self.precomputed, clip=False)
-            best_BT = np.argsort(-ratings_BI, axis=1, kind="stable")[:, :top]
-            items_BT[block] = best_BT * np.take_along_axis(allowed_BI, best_BT, axis=1)
-            ratings_BT[block] = self.corpus.metadata.clip(np.take_along_axis(ratings_BI, best_BT, axis=1))
-        return items_BT, ratings_BT
+            return self.model.rank(choices, top, eligible)
+        eligible = eligible or Eligible.outside(choices)
+        return Lists.in_blocks(self._best_rated, choices, eligible, top, _PAIRS_AT_ONCE // choices.items)
+
+    def recommend(self, choices: Choices, top: int, eligible: Eligible) -> Lists:
+        """`rank`, but where a ranking model has no history to read, what is popular lately."""
+        if not isinstance(self.model, RankingModel) or (known_B := choices.lengths_B > 0).all():
+            return self.rank(choices, top, eligible)
+        found = self.popular_lately.rank(choices, top, eligible)
+        own = self.rank(choices.take(known_B), top, eligible.take(known_B))
+        found.item_BT[known_B], found.score_BT[known_B] = own
+        return found
+
+    def _best_rated(self, choices: Choices, eligible: Eligible, top: int) -> Lists:
+        user, item = (allowed_BI := eligible.dense()).nonzero()
+        ratings_BI, pairs = np.full(allowed_BI.shape, -np.inf), Rows.unrated(choices.user_B[user], item)
+        # Unclipped, or the best items would tie at the top of the scale.
+        ratings_BI[user, item] = self.rating_model.predict(pairs, self.precomputed, clip=False)
+        best_BT = np.argsort(-ratings_BI, axis=1, kind="stable")[:, :top]
+        ratings_BT = self.corpus.metadata.clip(np.take_along_axis(ratings_BI, best_BT, axis=1))
+        return Lists(best_BT * np.take_along_axis(allowed_BI, best_BT, axis=1), ratings_BT)

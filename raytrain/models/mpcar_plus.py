@@ -1,6 +1,6 @@
 """MPCAR+: MPCAR's pointers over the text, and statistics of the histories, to a distribution over the stars.
 
-Shapes: B batch, X statistics, H hidden units, V levels.
+Shapes: B batch, X statistics, D text features, G parts of an explanation, H hidden units, V levels.
 """
 
 from typing import ClassVar
@@ -18,8 +18,9 @@ from raytrain.models.plus.features import derive_features, look_up
 from raytrain.models.plus.folds import OutOfFoldStatistics
 from raytrain.models.plus.levels import MAX_LEVELS, level_shares
 from raytrain.models.plus.migration import migrate
+from raytrain.models.plus.parts import PARTS, TEXT, coalitions, part_of, shapley_values
 from raytrain.models.plus.prior import Prior, Standardiser
-from raytrain.models.plus.statistics import LAYOUT, RATING_STATISTICS
+from raytrain.models.plus.statistics import LAYOUT, RATING_STATISTICS, STATISTICS
 from raytrain.models.plus.topics import Topics
 from raytrain.models.pointers import PointerModel, PointerSettings
 from raytrain.ops.histories import Batch
@@ -99,10 +100,29 @@ class MpcarPlus(PointerModel, DistributionModel):
         return batch._replace(features_BX=torch.from_numpy(statistics_BX).to(self.device))
 
     def logits(self, batch: Batch) -> Tensor:
-        statistics_BX = self.standardise(batch.features_BX)
+        return self._logits(self.standardise(batch.features_BX), self._text(batch))
+
+    def parts(self, batch: Batch) -> dict[str, float]:
+        """Shapley values. A part that is left out has its statistics at their means, and no words."""
+        present_BG = coalitions(len(PARTS)).to(self.device)
+        shown_BX = present_BG[:, [list(PARTS).index(part_of(name)) for name in STATISTICS]]
+        text_BD = self._text(batch) * present_BG[:, [list(PARTS).index(TEXT)]]
+        shares_BV = self._logits(self.standardise(batch.features_BX) * shown_BX, text_BD).softmax(1)
+        ratings_B = shares_BV.double() @ self.levels_V
+        return {
+            "the average": ratings_B[0].item(),
+            **dict(zip(PARTS, shapley_values(ratings_B), strict=True)),
+        }
+
+    def _text(self, batch: Batch) -> Tensor:
+        if not self.has_text:
+            return batch.features_BX[:, :0]
+        return self.dropout(self.read(batch).transpose(0, 1).flatten(1))
+
+    def _logits(self, statistics_BX: Tensor, text_BD: Tensor) -> Tensor:
         hidden_BH = self.from_statistics(statistics_BX[:, : len(RATING_STATISTICS)])
         if self.has_text:
-            hidden_BH = hidden_BH + self.from_text(self.dropout(self.read(batch).transpose(0, 1).flatten(1)))
+            hidden_BH = hidden_BH + self.from_text(text_BD)
         correction_BV = self.correct(self.dropout(F.silu(hidden_BH)))
         return self.prior(statistics_BX) + correction_BV * (1 if self.training else self.trust)
 

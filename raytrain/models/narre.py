@@ -12,6 +12,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
+from raytrain.messages import counted
 from raytrain.models.base import AttentiveModel, Evidence, TowerModel
 from raytrain.models.layers import MASKED, IdEmbedding
 from raytrain.ops.histories import Batch, Texts
@@ -96,6 +97,6 @@ class Narre(TowerModel, AttentiveModel):
                 best_F, starts_F = responses_FL.max(1)
                 won_L = starts_F.bincount(best_F, responses_FL.shape[1])
                 words_L = F.pad(won_L, (width - 1, 0)).unfold(0, width, 1).sum(1)
-                yield Evidence(
-                    side, int(reviews_BR[0, position]), float(weights_R[position]), words_L.tolist()
-                )
+                weight = float(weights_R[position])
+                basis = f"{weight:.0%} of the attention over {counted(len(weights_R), 'review')}"
+                yield Evidence(side, int(reviews_BR[0, position]), weight, basis, words_L.tolist())

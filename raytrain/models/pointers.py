@@ -13,6 +13,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from raytrain.data.corpus import Corpus
+from raytrain.messages import counted
 from raytrain.models.base import AttentiveModel, Evidence, Precomputed
 from raytrain.models.layers import MASKED
 from raytrain.ops.histories import Batch, Texts
@@ -151,4 +152,5 @@ class PointerModel(AttentiveModel):
                 pointing_P = reviews_P == review
                 present_L = pointers.tokens_SBPL[side, 0, pointing_P][0] > 0
                 words_L = attention_SPL[side, pointing_P].mean(0)[present_L]
-                yield Evidence(side, review, count / len(reviews_P), words_L.tolist())
+                basis = f"chosen by {count} of {counted(len(reviews_P), 'pointer')}"
+                yield Evidence(side, review, count / len(reviews_P), basis, words_L.tolist())

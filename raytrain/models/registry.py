@@ -36,6 +36,8 @@ BUILT_IN = {
     "mpcar": "mpcar:Mpcar",
     "mpcar-plus": "mpcar_plus:MpcarPlus",
     "popularity": "popularity:Popularity",
+    "ease": "ease:Ease",
+    "ranker": "ranker:Ranker",
 }
 ENTRY_POINTS = "raytrain.models"
 _registered: dict[str, type["Model"]] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import jinja2
+import numpy as np
 from rich.text import Text
 
 from raytrain.inference.explanations import Explanation, Passage
@@ -13,9 +14,12 @@ _PAGE = """<!doctype html>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 44rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.3rem } h2 { font-size: 1.1rem; margin-top: 2rem } figure { margin: 1rem 0 }
-figcaption { color: #555; font-size: .9rem } p { margin: .2rem 0; white-space: pre-line }
+td:first-child { text-align: right; padding-right: .6rem; font-variant-numeric: tabular-nums }
+figcaption, .note { color: #555; font-size: .9rem } p { margin: .2rem 0; white-space: pre-line }
 </style>
 <h1>{{ title }}</h1>
+{% if parts %}<table>{% for name, stars in parts %}<tr><td>{{ stars }}<td>{{ name }}{% endfor %}</table>
+{% endif %}<p class="note">{{ note }}</p>
 {% for heading, passages in sides %}<h2>{{ heading }}</h2>
 {% for caption, pieces in passages %}<figure><figcaption>{{ caption }}</figcaption><p>
 {%- for text, marked in pieces -%}
@@ -27,25 +31,51 @@ figcaption { color: #555; font-size: .9rem } p { margin: .2rem 0; white-space: p
 """
 
 
+_NOTE = "These are the reviews that it looked at most, which need not be what moved the rating."
+_MARKS = " Marked words had over twice an even share of their review's weight."
+
+
 def _title(found: Explanation) -> str:
-    return f"{found.user} is predicted to give {found.item} {found.prediction:.2f}"
+    return f"{found.user} is predicted to give {_named(found, found.item)} {found.prediction:.2f}"
+
+
+def _named(found: Explanation, item: str) -> str:
+    return found.titles.get(str(item)) or item
+
+
+def _parts(found: Explanation) -> list[tuple[str, str]]:
+    """Rounded so that they still add up."""
+    totals = np.cumsum([0, *found.parts.values()]).round(2)
+    return [
+        (name, f"{stars:{'+' * (n > 0)}.2f}")
+        for n, (name, stars) in enumerate(zip(found.parts, np.diff(totals), strict=True))
+    ]
+
+
+def _note(found: Explanation) -> str:
+    return _NOTE + _MARKS * any(marked for passage in found.passages for _, marked in passage.pieces)
 
 
 def _sides(found: Explanation) -> Iterator[tuple[str, list[tuple[str, list[tuple[str, bool]]]]]]:
     def caption(passage: Passage) -> str:
-        return f"{passage.user} gave {passage.item} {passage.rating:g}; {passage.weight:.0%} of the attention"
+        return f"{passage.user} gave {_named(found, passage.item)} {passage.rating:g}; {passage.basis}"
 
     for side in ("user", "item"):
         yield f"The {side}'s reviews", [(caption(p), p.pieces) for p in found.passages if p.side == side]
 
 
 def as_html(found: Explanation) -> str:
-    return jinja2.Template(_PAGE, autoescape=True).render(title=_title(found), sides=_sides(found))
+    return jinja2.Template(_PAGE, autoescape=True).render(
+        title=_title(found), parts=_parts(found), note=_note(found), sides=_sides(found)
+    )
 
 
 def as_text(found: Explanation, colour: bool) -> Text:
     """Without `colour`, the attended words stand in square brackets."""
     text = Text.assemble((printable(_title(found)), "bold"))
+    for name, stars in _parts(found):
+        text.append(f"\n{stars:>8}  {name}")
+    text.append(f"\n\n{_note(found)}", "dim")
     for heading, passages in _sides(found):
         text.append(f"\n\n{heading}", "bold").append("" if passages else "\nNone to read.")
         for caption, pieces in passages:

@@ -14,9 +14,12 @@ REPORT = "report.html"
 def write_outputs(folder: Location) -> RunResults:
     manifest, run = load_run(folder)
     results = RunResults.of(manifest, run)
+    if results.details:  # so that a model's folder can be moved with its titles
+        for result in (result for result in results.results if result.evaluation):
+            results.details.save(result.folder)
     write(folder / "trials.csv", as_csv(trials_table(results)))
     for task in dict.fromkeys(study.task for study in run.studies):
         write(folder / task.results_file, as_csv(results_table(results, task)))
     write(folder / REPORT, html(build_report(results)))
-    write(folder / "studies.db", as_sqlite(run))
+    write(folder / "studies.db", as_sqlite(manifest, run))
     return results

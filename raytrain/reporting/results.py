@@ -8,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from raytrain.inference.folders import TEST_PREDICTIONS
+from raytrain.inference.items import ItemDetails
 from raytrain.runs.manifest import CorpusSummary, Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.records import REWRITE, Run, Trial
@@ -75,6 +76,7 @@ class Comparison:
     task: Task
     corpus: CorpusSummary | None  # none until its data is prepared
     results: list[StudyResult]
+    details: ItemDetails | None = None
 
     @property
     def baseline(self) -> StudyResult:
@@ -102,11 +104,12 @@ class RunResults:
     title: str | None
     results: list[StudyResult]  # in the order of the plan
     comparisons: list[Comparison]
+    details: ItemDetails | None = None
 
     @classmethod
     def of(cls, manifest: Manifest, run: Run) -> Self:
         results: dict[str, StudyResult] = {}
-        comparisons = []
+        comparisons, details = [], ItemDetails.stored(run.folder)
         for comparison in dict.fromkeys(study.comparison for study in run.studies):
             first, *_ = studies = [study for study in run.studies if study.comparison == comparison]
             shared = {
@@ -114,9 +117,9 @@ class RunResults:
             }
             own = {study.key: _result(manifest, run, study, shared) for study in studies}
             title, corpus = _title(first, run.studies), manifest.corpora.get(first.key)
-            comparisons.append(Comparison(title, first.task, corpus, list(own.values())))
+            comparisons.append(Comparison(title, first.task, corpus, list(own.values()), details))
             results |= own
-        return cls(manifest.title, [results[study.key] for study in run.studies], comparisons)
+        return cls(manifest.title, [results[study.key] for study in run.studies], comparisons, details)
 
     @property
     def refitted(self) -> bool:

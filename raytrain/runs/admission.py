@@ -1,16 +1,17 @@
 """Data sets join a run as each one is prepared. One that is broken does not stop the others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from typing import NamedTuple
 
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Metadata
 from raytrain.data.sources.resolve import Source
 from raytrain.messages import InputError
 from raytrain.runs.corpora import Corpora
 from raytrain.runs.manifest import CorpusSummary
 from raytrain.runs.plan import Study
 from raytrain.runs.spaces import largest_batch
+from raytrain.tasks import RATING
 
 
 class DataSet(NamedTuple):
@@ -19,6 +20,7 @@ class DataSet(NamedTuple):
     summaries: dict[str, CorpusSummary]  # by study
     fault: InputError | None = None  # why it cannot be read
     refusals: Mapping[str, InputError] = {}  # by study: why its model or its settings do not suit the data
+    skipped: Sequence[str] = ()  # its rating studies, if it has no ratings and is there to be ranked
 
 
 class Arrivals:
@@ -63,11 +65,22 @@ class Arrivals:
         by_fingerprint = {fingerprint: CorpusSummary.of(corpus) for fingerprint, corpus in distinct.items()}
         summaries = {key: by_fingerprint[corpus.metadata.fingerprint] for key, corpus in corpora.items()}
         studies = [study.grown(summaries[study.key].counts) for study in studies]
-        refusals = {}
+        refusals, skipped = {}, _skipped(studies, corpora[studies[0].key].metadata)
         for study in studies:
+            if study.key in skipped:
+                del summaries[study.key]
+                continue
             try:
                 study.spec(largest_batch(study.space)).check(corpora[study.key], self.workers)
             except InputError as refusal:
                 refusals[study.key] = refusal
                 del summaries[study.key]
-        return DataSet(studies[0].source, studies, summaries, refusals=refusals)
+        return DataSet(studies[0].source, studies, summaries, refusals=refusals, skipped=skipped)
+
+
+def _skipped(studies: list[Study], metadata: Metadata) -> list[str]:
+    """Where an unused column may be the rating, rating models that were asked for are refused instead."""
+    rating = [study for study in studies if study.task is RATING]
+    in_doubt = metadata.missing_rating and any(study.model != RATING.baseline for study in rating)
+    can_skip = not (metadata.has_ratings or in_doubt) and len(rating) < len(studies)
+    return [study.key for study in rating] if can_skip else []

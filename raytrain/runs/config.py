@@ -27,6 +27,7 @@ class Asha(StrictModel):
 class Config(ReadOptions):
     title: str | None = None  # of the report
     data: list[str] = Field(default_factory=list)
+    items: str | None = None  # a file of titles and descriptions
     models: list[str]
     trials: int = Field(ge=1)  # for each study
     repeats: int = Field(0, ge=0)  # more seeds for each study's winner
@@ -59,7 +60,7 @@ class Config(ReadOptions):
 # The keys that a RAYTRAIN_* variable can give.
 VARIABLES = (
     "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
-    "grow_batches", "out", "encoding", "skip_bad_rows", "scale", "anonymous",
+    "grow_batches", "out", "encoding", "skip_bad_rows", "scale", "anonymous", "items",
 )  # fmt: skip
 _NOT_SETTINGS = (*VARIABLES, "cache", "runs", "config", "mirror", "catalogue", "test_data")
 

@@ -33,6 +33,7 @@ class Manifest(BaseModel):
     refit: bool = False
     corpora: dict[str, CorpusSummary]  # by study, once its data is prepared
     broken: dict[str, str]  # by study: why its data could not be prepared
+    skipped: list[str] = []  # the rating studies of data that has no ratings
 
     @classmethod
     def of(cls, config: Config, studies: list[Study]) -> Self:
@@ -51,7 +52,7 @@ class Manifest(BaseModel):
 def load_run(path: str | Location) -> tuple[Manifest, Run]:
     """A running, interrupted or finished run, to read."""
     manifest = Manifest.read(folder := locate(path))
-    run = Run(folder, manifest.studies)
+    run = Run(folder, [study for study in manifest.studies if study.key not in manifest.skipped])
     # The earlier scores of a data set that cannot be read may no longer be those of its data.
     run.trials |= {key: {} for key in run.trials if key in manifest.broken or key not in manifest.corpora}
     return manifest, run

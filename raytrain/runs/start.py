@@ -8,6 +8,7 @@ from raytrain.data.prepare import fingerprint_of
 from raytrain.data.sources.downloads import Downloads
 from raytrain.data.sources.resolve import Source
 from raytrain.inference import folders
+from raytrain.inference.items import TITLES
 from raytrain.messages import InputError, say
 from raytrain.runs.admission import DataSet
 from raytrain.runs.manifest import MANIFEST, Manifest
@@ -22,6 +23,7 @@ _OUTPUTS = (
     "trials.csv",
     "report.html",
     "studies.db",
+    TITLES,
     *(task.results_file for task in TASKS.values()),
 )
 
@@ -76,7 +78,8 @@ def _with_data_set(manifest: Manifest, data: DataSet) -> Manifest:
         "studies": [own.get(study.key, study) for study in manifest.studies],
         "corpora": manifest.corpora | data.summaries,
         "broken": manifest.broken
-        | {key: str(data.fault or data.refusals[key]) for key in own if key not in data.summaries},
+        | {key: str(fault) for key in own if (fault := data.fault or data.refusals.get(key))},
+        "skipped": [*manifest.skipped, *data.skipped],
     }
     return manifest.model_copy(update=changes)
 
@@ -131,7 +134,7 @@ def _unchanged(study: Study, stored: Manifest) -> bool:
 def _clear_study(folder: Location, study: Study) -> None:
     remove(trials := trial_folder(folder, study))
     model = model_folder(folder, study)
-    for name in folders.CONTENTS:
+    for name in (*folders.CONTENTS, TITLES):
         remove(model / name)
     for emptied in (trials.parent, model, model.parent):
         if isinstance(emptied, Path):

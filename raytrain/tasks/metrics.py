@@ -1,13 +1,12 @@
 """The metrics of both tasks, and the interval of a difference between two models.
 
-Shapes: N rows, U users, I items, T ranks. A list holds item numbers, best first; 0 is an empty rank.
+Shapes: N rows, U users, T ranks, best first.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from scipy import sparse
 from scipy.special import stdtrit
 
 
@@ -29,14 +28,6 @@ def squared_errors(predictions_N: ndarray, ratings_N: ndarray) -> ndarray:
 
 def absolute_errors(predictions_N: ndarray, ratings_N: ndarray) -> ndarray:
     return np.abs(predictions_N - ratings_N)
-
-
-def hits(lists_UT: ndarray, relevant_UI: sparse.csr_array) -> ndarray:
-    """Whether each rank of each list holds one of the user's relevant items."""
-    if not lists_UT.size:
-        return np.zeros(lists_UT.shape, bool)
-    user_UT = np.indices(lists_UT.shape)[0]
-    return relevant_UI[user_UT.ravel(), lists_UT.ravel()].reshape(lists_UT.shape) > 0
 
 
 def hit_rate(hits_UT: ndarray) -> ndarray:

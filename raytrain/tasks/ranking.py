@@ -7,22 +7,21 @@ Shapes: B batch, U users, I items, T ranks.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy import ndarray
-from scipy import sparse
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus, Rows
+from raytrain.data.choices import Questions
+from raytrain.data.corpus import Corpus, Rows, offsets
 from raytrain.models.base import Losses, RankingModel
 from raytrain.tasks import metrics
 from raytrain.tasks.base import Task
 
 TOP = 10
-# From users and their histories to their lists [U, T] and the lists' scores.
-Ranker = Callable[[ndarray, sparse.csr_array, int], tuple[ndarray, ndarray]]
+LATEST_SHOWN = 5
 
 
 class RankingObjective(nn.Module):
@@ -38,17 +37,12 @@ class RankingObjective(nn.Module):
         same_review = (history_BI.data - 1 == own.review) & (own.review > 0)
         history_BI.data[(history_BI.indices == own.item) | same_review] = 0
         history_BI.eliminate_zeros()
-        return self.model.losses(rows.user, history_BI, rows.item)
+        return self.model.losses(rows, history_BI)
 
 
-def score_lists(
-    rank: Ranker, corpus: Corpus, history: Rows, held_out: Rows, user_U: ndarray, top: int = TOP
-) -> tuple[ndarray, dict[str, ndarray]]:
-    """The users' lists, and each list's metrics against its user's held-out items."""
-    lists_UT, _ = rank(user_U, corpus.interactions(history)[user_U], top)
-    relevant_UI = corpus.interactions(held_out)[user_U]
-    hits_UT, relevant_U = metrics.hits(lists_UT, relevant_UI), np.diff(relevant_UI.indptr)
-    return lists_UT, {
+def list_metrics(questions: Questions, lists_UT: ndarray) -> dict[str, ndarray]:
+    hits_UT, relevant_U = questions.hits(lists_UT), np.diff(questions.answers_BI.indptr)
+    return {
         "ndcg": metrics.ndcg(hits_UT, relevant_U),
         "hit_rate": metrics.hit_rate(hits_UT),
         "recall": metrics.recall(hits_UT, relevant_U),
@@ -72,16 +66,26 @@ class Ranking(Task):
         return math.log(1 + len(corpus.items))
 
     def validation_scores(self, model: RankingModel, corpus: Corpus, share: slice = slice(None)) -> ndarray:
-        user_U = np.unique(corpus.valid.user)[share]
-        return score_lists(model.rank, corpus, corpus.train, corpus.valid, user_U)[1][self.metric]
+        questions = Questions.held_out(corpus, "valid").take(share)
+        return list_metrics(questions, model.validation_lists(questions.choices, TOP))[self.metric]
 
     def test_predictions(self, model: RankingModel, corpus: Corpus) -> pd.DataFrame:
-        """Each test user's list, with its metrics."""
-        user_U, history = np.unique(corpus.test.user), Rows.joined(corpus.train, corpus.valid)
-        lists_UT, scores = score_lists(model.rank, corpus, history, corpus.test, user_U)
-        item_ids = corpus.items.to_numpy(zero_copy_only=False)
-        lists = [item_ids[items_T[items_T > 0]] for items_T in lists_UT]
-        return pd.DataFrame({"user": corpus.users.take(user_U).to_pandas(), "items": lists, **scores})
+        """Each test user's list with its metrics, the latest items of their history, and what they chose."""
+        choices, answers_UI = questions = Questions.held_out(corpus, "test")
+        lists_UT, latest = model.rank(choices, TOP).item_BT, choices.where(choices.recency_H < LATEST_SHOWN)
+
+        def ids(items: ndarray, starts: ndarray) -> pd.Series:
+            return pa.ListArray.from_arrays(starts, corpus.items.take(items)).to_pandas()
+
+        return pd.DataFrame(
+            {
+                "user": corpus.users.take(choices.user_B).to_pandas(),
+                "items": ids(lists_UT[lists_UT > 0], offsets((lists_UT > 0).sum(1))),
+                **list_metrics(questions, lists_UT),
+                "latest": ids(latest.rows.item, latest.starts),
+                "chosen": ids(answers_UI.indices, answers_UI.indptr),
+            }
+        )
 
     def test_scores(self, model: RankingModel, corpus: Corpus, predictions: pd.DataFrame) -> dict[str, float]:
         means = {f"test_{name}": float(predictions[name].mean()) for name in ("ndcg", "hit_rate", "recall")}

@@ -10,6 +10,7 @@ import torch
 
 from raytrain.data.building.build import build_corpus, rows_of
 from raytrain.data.building.texts import TextBlocks
+from raytrain.data.choices import Choices
 from raytrain.data.corpus import Corpus
 from raytrain.data.raw_text import UTF8
 from raytrain.data.sources.generate import generate
@@ -83,4 +84,4 @@ def outputs(predictor: Predictor, pairs: pd.DataFrame) -> np.ndarray:
     rows, corpus = predictor.rows(pairs), predictor.corpus
     if predictor.model.task == "rating":
         return predictor.rating_model.predict(rows, predictor.precomputed, clip=False)
-    return predictor.rank(rows.user, corpus.interactions(corpus.train)[rows.user], 5)[0]
+    return predictor.rank(Choices.of(corpus, corpus.train).take(rows.user), 5).item_BT

@@ -5,8 +5,8 @@ import pandas as pd
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from raytrain.api.load import load
 from raytrain.api.train import train
-from raytrain.inference.saved import load
 from raytrain.settings import Range, TrainingSettings
 from raytrain.storage import temporary_folder
 from raytrain.tasks import RATING
@@ -81,8 +81,11 @@ def every_trained_parameter_gets_a_gradient(candidate: Candidate) -> None:
     spec, corpus = candidate.spec(), corpus_of(reviews())
     if spec.solved or not isinstance(spec.settings, TrainingSettings):
         return
+    corpus = spec.with_features(corpus)
     optimisers(model := scrambled(spec.build(corpus)), spec.settings)
-    spec.task.objective(model, corpus, corpus.train)(torch.arange(8)).minimised_B.sum().backward()
+    spec.task.objective(model, corpus, model.training_rows(corpus))(
+        torch.arange(8)
+    ).minimised_B.sum().backward()
     unused = [name for name, p in model.named_parameters() if p.requires_grad and p.grad is None]
     assert not unused, f"No gradient reaches {', '.join(unused)}."
 

@@ -33,7 +33,9 @@ def change_from_rewriting_test_rows(candidate: Candidate) -> float:
     rewritten.loc[test, "rating"] = 11 - 2 * frame.rating[test]
     before, after = corpus_of(frame), corpus_of(rewritten)
     if candidate.spec().task is not RATING:  # there the item is the answer
-        after = replace(after, test=after.test._replace(item=np.full_like(after.test.item, 1)))
+        after = replace(
+            after, test=after.test._replace(item=np.full_like(after.test.item, 1), time=after.test.time / 2)
+        )
     return np.abs(np.subtract(*(outputs(candidate.predictor(c), frame) for c in (before, after)))).max()
 
 
@@ -52,10 +54,10 @@ def change_from_rewriting_own_rows(candidate: Candidate) -> float:
             if isinstance(model, RatingModel):
                 return model(model.batch(rows)).numpy()
             assert isinstance(model, RankingModel)
-            others = original.train.take(
-                (original.train.user == rows.user) & (original.train.item != rows.item)
-            )
-            return model.losses(rows.user, original.interactions(others)[rows.user], rows.item)[0].numpy()
+            train = corpus.train
+            others = train.take((train.user == rows.user) & (train.item != rows.item))
+            item_BC, score_BC = model.training_scores(rows, corpus.interactions(others)[rows.user])
+            return np.bincount(item_BC[0], score_BC[0], len(corpus.items))[1:]
 
     # The latest rows, whose slot in a full history goes to an older review, and some others.
     latest, changes = frame[frame.split == "train"].sort_values("time").index[::-1], []
@@ -64,8 +66,9 @@ def change_from_rewriting_own_rows(candidate: Candidate) -> float:
     ):
         pair = frame["user"].loc[[row]], frame["item"].loc[[row]]
         own = CorpusIndex(original).rows(*pair)
-        corpus = _rewritten(frame, row, text, original) if spec.task is RATING else _without(original, own)
-        rewritten = CorpusIndex(corpus).rows(*pair)
+        rewritten = CorpusIndex(corpus := _rewritten(frame, row, text, original)).rows(*pair)
+        if spec.task is not RATING:
+            corpus, rewritten = _with_another_choice(corpus, rewritten)
         changes += [output(corpus, rewritten, mode) - output(original, own, mode) for mode in (True, False)]
     return np.abs(changes).max()
 
@@ -84,6 +87,12 @@ def _rewritten(frame: pd.DataFrame, row: int, text: str | None, original: Corpus
     return replace(corpus, metadata=original.metadata, words=original.words, text=text_arrays)
 
 
-def _without(corpus: Corpus, row: Rows) -> Corpus:
+def _with_another_choice(corpus: Corpus, row: Rows) -> tuple[Corpus, Rows]:
+    """In ranking the item is the answer, and the time would give it away."""
     train = corpus.train
-    return replace(corpus, train=train.take((train.user != row.user) | (train.item != row.item)))
+    own = (train.user == row.user) & (train.item == row.item)
+    other = np.setdiff1d(train.item, train.item[train.user == row.user])[:1]
+    train = train._replace(
+        item=np.where(own, other, train.item), time=np.where(own, np.nanmin(train.time), train.time)
+    )
+    return replace(corpus, train=train), row._replace(item=other)

@@ -86,6 +86,7 @@ class TrainedModel:
 
     @classmethod
     def on_cpu(cls, spec: ModelSpec, corpus: Corpus) -> Self:
+        corpus = spec.with_features(corpus)
         return cls.after(spec, corpus, fit(spec, corpus, Replica(torch.device("cpu"))))
 
     def solved_again(self, corpus: Corpus) -> "TrainedModel":

@@ -56,13 +56,14 @@ def fit(
     checkpointing: Checkpointing | None = None,
 ) -> Iterator[EpochReport]:
     """Trains an epoch at each request, until validation stops improving. `shard` is this replica's rows."""
+    corpus = spec.with_features(corpus)
     model, settings = spec.build(corpus).to(replica.device), spec.settings
     if isinstance(model, SolvedModel):
         yield _solve(model, spec, corpus)
         return
     assert isinstance(settings, TrainingSettings)
     keep_freed_memory()
-    step = Step(model, corpus, shard or corpus.train, settings, replica)
+    step = Step(model, corpus, shard or model.training_rows(corpus), settings, replica)
     resumed, interval = checkpointing or Checkpointing()
     epochs, best_weights = resume(resumed, model, step) if resumed else ([], b"")
     if epochs:  # an interruption may have come between the checkpoint and the report of its epoch
@@ -89,7 +90,7 @@ def fit(
 def _epoch(
     number: int, model: Model, step: Step, corpus: Corpus, settings: TrainingSettings, replica: Replica
 ) -> Epoch:
-    started, rows, task = time.perf_counter(), corpus.train.size, TASKS[model.task]
+    started, rows, task = time.perf_counter(), model.training_rows(corpus).size, TASKS[model.task]
     rng = np.random.default_rng([settings.seed, number, replica.rank])
     torch.manual_seed(rng.integers(2**63))
     model.train()

@@ -8,6 +8,7 @@ import pytest
 from raytrain.messages import InputError
 from raytrain.reporting.dashboard import server as dashboard
 from raytrain.reporting.dashboard.studies import as_sqlite
+from raytrain.runs.manifest import load_run
 from raytrain.settings import Range
 from tests.reporting.records import start, study, trial
 
@@ -48,7 +49,7 @@ def ask(server, path, method="GET"):
 
 
 def test_optuna_reads_the_export_as_the_records_have_it(run, tmp_path):
-    (tmp_path / "studies.db").write_bytes(as_sqlite(run))
+    (tmp_path / "studies.db").write_bytes(as_sqlite(*load_run(run.folder)))
     storage = f"sqlite:///{tmp_path / 'studies.db'}"
     assert optuna.get_all_study_names(storage) == ["shop/bias", "shop/mf"]
     search = optuna.load_study(study_name="shop/mf", storage=storage)

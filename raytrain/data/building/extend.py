@@ -25,13 +25,25 @@ def extended(corpus: Corpus, table: pd.DataFrame) -> Corpus:
         return _extended(corpus, _screened(corpus.metadata, rows_of([table], texts), texts), texts)
 
 
-def _extended(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> Corpus:
+def later_rows(corpus: Corpus, table: pd.DataFrame) -> Rows:
+    """The table's rows, to be scored. New users and items are numbered after the corpus's."""
+    with temporary_folder() as folder:
+        texts = TextBlocks(folder, max_words=1)
+        table = _keyed(corpus, _screened(corpus.metadata, rows_of([table], texts), texts), texts)[0]
+    return Rows.unrated(*np.divmod(table.key.to_numpy(), 2**32))._replace(rating=table.rating.to_numpy())
+
+
+def _keyed(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> tuple[pd.DataFrame, pa.Array, pa.Array]:
+    """One row for each pair, with the pair's `key`; and all users and all items, the new ones last."""
     users, user = _numbered(corpus.users, table.user)
     items, item = _numbered(corpus.items, table["item"])
     table = table.assign(user=users.take(user).to_pandas().array, item=items.take(item).to_pandas().array)
-    table = latest_of_each_pair(
-        table.assign(key=pair_keys(user, item)), texts, corpus.metadata.settings.split_seed
-    )
+    seed = corpus.metadata.settings.split_seed
+    return latest_of_each_pair(table.assign(key=pair_keys(user, item)), texts, seed), users, items
+
+
+def _extended(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> Corpus:
+    table, users, items = _keyed(corpus, table, texts)
     table = with_categorical_ids(_without_outdated(table, corpus.all_rows()).reset_index(drop=True))
     every_row = np.ones(len(table), bool)
     number, positions = number_reviews(table, same_review(table, texts), every_row)
@@ -44,7 +56,7 @@ def _extended(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> Corpus:
         return rows.take(~np.isin(pair_keys(rows.user, rows.item), table.key))
 
     train, valid, test = Rows.joined(kept(corpus.train), new), kept(corpus.valid), kept(corpus.test)
-    grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test, features={})
+    grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test)
     excluded = {split: kept(rows) for split, rows in corpus.excluded.items()}
     grown = replace(grown, excluded=excluded, fitted=corpus.fitted or corpus.train)
     if corpus.text is None:
@@ -78,6 +90,8 @@ def _screened(metadata: Metadata, table: pd.DataFrame, texts: TextBlocks) -> pd.
     """Under the scale and the anonymous IDs that the model was trained with."""
     table = separate_guests(table, metadata.anonymous, texts.content_hashes, say)
     scale = metadata.lowest, metadata.highest
+    if "rating" not in table or not metadata.has_ratings:
+        return table.assign(rating=metadata.mean)
     if metadata.scale_is_given:
         return on_scale(table, scale, say)
     # The training rows may have missed the very ends of the scale, but 0 is not such an end.

@@ -25,8 +25,15 @@ def split_rows(
                 f"{name} has a split of its own. Drop --split, or ignore it with --column split="
             )
         split = _completed(table.split.astype(SPLIT_TYPE).cat.codes.to_numpy(copy=True), review, note)
+    elif settings.split in ("last", "time") and table.time.isna().all():
+        raise InputError(
+            f"{name}: the {settings.split} split needs times. Name their column with --column time=NAME."
+        )
     elif settings.split == "last":
-        split = _last(name, table, review)
+        split = _last(table, review)
+    elif settings.split == "time":
+        # Rows of one time stay together, and those of none are the earliest.
+        split = _by_group(table.time.fillna(-np.inf).to_numpy(), weigh_rows=True)
     elif settings.split == "users":
         split = _by_group(seeded_hash(table[["user"]], settings.split_seed), weigh_rows=False)
     else:
@@ -39,6 +46,11 @@ def split_rows(
     for part, rows in zip(SPLITS, sizes, strict=False):
         if not rows:
             fix = "Give it some in the split column." if "split" in table else "More data is needed."
+            fix = (
+                "Too many of them have the same time."
+                if settings.split == "time" and len(table) >= 20
+                else fix
+            )
             if part in EXCLUDED and sizes[EXCLUDED[part]]:
                 fix = (
                     "All of its own are copies of earlier reviews. Give --column split= to split them again."
@@ -76,9 +88,7 @@ def _by_group(keys: np.ndarray, weigh_rows: bool) -> np.ndarray:
     return np.digitize(before, [total * 8 // 10, total * 9 // 10]).astype(np.int8)[group]
 
 
-def _last(name: str, table: pd.DataFrame, review: np.ndarray) -> np.ndarray:
-    if table.time.isna().all():
-        raise InputError(f"{name}: the last split needs times. Name their column with --column time=NAME.")
+def _last(table: pd.DataFrame, review: np.ndarray) -> np.ndarray:
     reviews = table.loc[np.unique(review), ["user", "time"]]
     by_user = reviews.sort_values("time", ascending=False, kind="stable").groupby("user")
     from_end = by_user.cumcount().where(by_user.time.transform("size") >= 3, 2)

@@ -32,8 +32,18 @@ class OneMissingColumnError(MissingColumnError):
     """The file has all the other columns that are needed, so it may well be meant to be read."""
 
 
+class NoRatingError(OneMissingColumnError):
+    """The file still says what each user chose."""
+
+    has_unused_columns = False  # of which one may be the rating
+
+
+class OneColumnError(MissingColumnError):
+    """The file has one column, which is all that is needed, but its first line is not that column's name."""
+
+
 def recognised(names: Sequence[str]) -> int:
-    return sum(any(_plain(name) in known for known in NAMES.values()) for name in names)
+    return sum(any(plain_name(name) in known for known in NAMES.values()) for name in names)
 
 
 def is_numbered(names: Sequence[str]) -> bool:
@@ -52,10 +62,12 @@ def find_header(
     """A CSV's column names, whether a row gives them, and the rows above its data. A title may come first."""
     rows = [[cell.strip() for cell in row] for row in top]
     full = [(number, row) for number, row in enumerate(rows) if sum(map(bool, row)) >= len(required)]
-    known = {_plain(n) for role in required for n in (*NAMES[role], given.get(role, "")) if not n.isdecimal()}
+    known = {
+        plain_name(n) for role in required for n in (*NAMES[role], given.get(role, "")) if not n.isdecimal()
+    }
     by_position = all(given.get(role, "").isdecimal() for role in required)
     for number, row in full:
-        if known.intersection(map(_plain, filter(None, row))):
+        if known.intersection(map(plain_name, filter(None, row))):
             return row, True, number + 1
         if is_numbered(row) or (row[0] in _INDEX_NAMES and is_numbered(row[1:])):
             return positions(len(row), index=row[0] in _INDEX_NAMES), False, number + 1
@@ -107,15 +119,22 @@ def assign_roles(
                 "or in JSON give each row as an object of its own."
             )
         among = ", ".join(names) if has_header else f"its {len(names)} unnamed columns"
-        raise (OneMissingColumnError if has_header and len(missing) == 1 else MissingColumnError)(
+        message = (
             f"{file}: no {missing[0]} column among {among}. "
             f"Name it with --column {missing[0]}=NAME, or by its position from 1."
         )
+        if missing == ["rating"] and (has_header or "rating" in given):
+            error = NoRatingError(message)
+            error.has_unused_columns = "rating" not in given and len(list(filter(None, names))) > len(roles)
+            raise error
+        if len(names) == 1:
+            raise OneColumnError(message)
+        raise (OneMissingColumnError if has_header and len(missing) == 1 else MissingColumnError)(message)
     return roles
 
 
 def _guessed(names: Sequence[str]) -> dict[str, str]:
-    plain = {_plain(name): name for name in reversed(names)}
+    plain = {plain_name(name): name for name in reversed(names)}
     # Where the review's own columns say so, as Datafiniti's do, a bare `id` is the product's.
     product = {"item": "id"} if "id" in names and any(name.startswith("reviews.") for name in names) else {}
     found = {role: [plain[name] for name in known if name in plain] for role, known in NAMES.items()}
@@ -127,13 +146,13 @@ def _column(file: str, names: Sequence[str], role: str, name: str) -> str | None
         raise InputError(f"--column {role}={name}: {unknown('role', role, NAMES)}")
     if not name or name in names:
         return name or None
-    if alike := [known for known in names if _plain(known) == _plain(name)]:
+    if alike := [known for known in names if plain_name(known) == plain_name(name)]:
         return alike[0]
     if name.isdecimal() and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
     raise MissingColumnError(f"{file}: --column {role}={name}: {unknown('column', name, names)}")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """Also without a prefix such as `reviews.` or `product/`, or RecBole's type, such as `:token`."""
     return re.sub(r"^(reviews?|product)[./]|:(token|float)(_seq)?$|[\s_-]", "", name.lower())

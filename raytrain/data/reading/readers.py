@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from raytrain.data.blocks import BlockMap, map_here
-from raytrain.data.reading.columns import NAMES, OneMissingColumnError, assign_roles, is_numbered, positions
+from raytrain.data.reading.columns import (
+    NAMES,
+    NoRatingError,
+    OneMissingColumnError,
+    assign_roles,
+    is_numbered,
+    positions,
+)
 from raytrain.data.reading.shards import MAIN_TABLE, SIDE_TABLE, EmptyError, read_shards
 from raytrain.data.reading.tables import TableReader
 from raytrain.data.reading.values import SPLIT_TYPE, WHOLE_FLOAT, as_whole, checked, converted, trimmed
@@ -20,7 +27,7 @@ from raytrain.messages import InputError, counted, say
 from raytrain.settings import ReadOptions
 from raytrain.storage import Location
 
-REVIEWS = ("user", "item", "rating")
+REVIEWS, CHOICES = ("user", "item", "rating"), ("user", "item")
 
 
 class BlockWork(NamedTuple):
@@ -37,10 +44,11 @@ def read_reviews(
     note: Callable[[str], None] = say,
     splits: bool = True,
     blocks: BlockWork | None = None,
+    required: Sequence[str] = REVIEWS,
 ) -> pd.DataFrame:
     """`note` is told how the files were understood. With `splits`, their names may give the split."""
     block_map, work, keep = blocks or BlockWork()
-    parts = read_shards(files, TableReader(reading, REVIEWS, list(NAMES)), work, block_map, note)
+    parts = read_shards(files, TableReader(reading, required, list(NAMES)), work, block_map, note)
     shards: dict[str, pd.DataFrame] = {}
     left: dict[str, InputError] = {}
     for name, own in groupby(parts, attrgetter("shard")):
@@ -51,7 +59,7 @@ def read_reviews(
             else:
                 tables.append(keep(content))
         if name not in left:
-            shards[name] = checked(name, pd.concat(tables, ignore_index=True), REVIEWS, reading, note)
+            shards[name] = checked(name, pd.concat(tables, ignore_index=True), required, reading, note)
     _leave_out(left, shards, note)
     return _joined(shards, splits and "split" not in reading.columns, note)
 
@@ -60,7 +68,8 @@ def _leave_out(left: dict[str, InputError], read: Mapping[str, object], note: Ca
     """Empty parts and side tables are named and left. A file that may be a shard or a split is neither."""
     tables = {name: error for name, error in left.items() if not isinstance(error, EmptyError)}
     if not read and left:
-        raise left[next(filter(MAIN_TABLE.search, tables), next(iter(tables or left)))]
+        unrated = [name for name, error in tables.items() if isinstance(error, NoRatingError)]
+        raise left[next(chain(filter(MAIN_TABLE.search, tables), unrated, tables, left))]
     patterns, beside_main = {re.sub(r"\d+", "", name) for name in read}, any(map(MAIN_TABLE.search, read))
     splits = dict(zip(names := [*read, *tables], splits_named_by(names), strict=True))
     for name, error in tables.items():
@@ -105,10 +114,24 @@ def frame_columns(frame: pd.DataFrame, reading: ReadOptions, required: Sequence[
     return {role: frame.iloc[:, names.index(name)] for role, name in roles.items()}
 
 
-def read_frame(frame: pd.DataFrame, reading: ReadOptions) -> pd.DataFrame:
+def read_frame(frame: pd.DataFrame, reading: ReadOptions, required: Sequence[str] = REVIEWS) -> pd.DataFrame:
     """A user's own table of reviews, under the same checks as a file."""
-    table = pd.DataFrame(frame_columns(frame.reset_index(drop=True), reading, REVIEWS))
-    return checked("The table", converted(table), REVIEWS, reading, say)
+    table = pd.DataFrame(frame_columns(frame.reset_index(drop=True), reading, required))
+    return checked("The table", converted(table), required, reading, say)
+
+
+def rated_or_not(
+    read: Callable[..., pd.DataFrame], reading: ReadOptions
+) -> tuple[pd.DataFrame, NoRatingError | None]:
+    """What `read(required=...)` gives. Without a rating column, every rating is 0 and the error comes too."""
+    if reading.columns.get("rating") == "":
+        missing = NoRatingError("--column rating= leaves the ratings out.")
+    else:
+        try:
+            return read(required=REVIEWS), None
+        except NoRatingError as error:
+            missing = error
+    return read(required=CHOICES).assign(rating=0.0), missing
 
 
 def map_ids(

@@ -87,9 +87,7 @@ def read_shards(
     note: Callable[[str], None],
 ) -> Iterator[ShardPart]:
     """The result of `work` on each block of each shard in order, or the error of a shard that has no rows."""
-    reader = ShardReader(
-        tables, "rating" in tables.required and any(MAIN_TABLE.search(str(f)) for f in files)
-    )
+    reader = ShardReader(tables, "rating" in tables.wanted and any(MAIN_TABLE.search(str(f)) for f in files))
     csvs: dict[bool, tuple[str, dict[str, int]]] = {}  # the first with a header, and the first without
     for part in block_map(files, reader.parts, OnCells(work)):
         if isinstance(part.content, Note):

@@ -101,7 +101,7 @@ class TableReader:
             rows = yield from _blocks(table, columns, has_header)
             if bad_lines:
                 first = "line {}: {}".format(*bad_lines[0])
-                skip = self.reading.skip_bad_rows if "rating" in self.required else None
+                skip = self.reading.skip_bad_rows if "rating" in self.wanted else None
                 yield Note(bad_rows(name, first, len(bad_lines), rows, skip))
 
     def parts_of_lines(self, name: str, blocks: Iterator[Lines]) -> Iterator[Part]:
@@ -126,7 +126,7 @@ class TableReader:
     ) -> Iterator[Note]:
         if "summary" in roles and "text" not in roles | self.given:
             _check_no_review_is_left(name, table, names, roles)
-        if has_header and "rating" in roles and set(names) != set(roles):
+        if has_header and "rating" in self.wanted and set(names) != set(roles):
             yield Note(_described(roles, names))
 
 

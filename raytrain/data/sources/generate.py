@@ -2,6 +2,8 @@
 
 A rating is a user's leniency, an item's quality, their shared tastes and noise. Its text names the
 item's topic and the user's, and has words of praise or blame that follow the opinion behind the stars.
+
+Users choose items by popularity alone, unless they have `tastes`: then each mostly chooses from one genre.
 """
 
 from collections.abc import Iterator
@@ -24,21 +26,25 @@ MOODS = (
     "excellent perfect superb love wonderful flawless",
 )
 _STAR_SHARES = (0.03, 0.04, 0.09, 0.22, 0.62)
+GENRE_ITEMS, OWN_GENRE_SHARE = 30, 0.7
 _BLOCK = 50_000
 
 
-def generate(rows: int, seed: int = 0) -> pd.DataFrame:
+def generate(rows: int, seed: int = 0, tastes: bool = False) -> pd.DataFrame:
     """A table of `rows` reviews, each of a distinct (user, item)."""
-    return pd.concat(generate_blocks(rows, seed), ignore_index=True)
+    return pd.concat(generate_blocks(rows, seed, tastes), ignore_index=True)
 
 
-def generate_blocks(rows: int, seed: int = 0) -> Iterator[pd.DataFrame]:
+def generate_blocks(rows: int, seed: int = 0, tastes: bool = False) -> Iterator[pd.DataFrame]:
     if not MIN_ROWS <= rows <= MAX_ROWS:
         raise InputError(f"generated:{rows}: a generated corpus has {MIN_ROWS} to {MAX_ROWS:,} rows.")
     rng = np.random.default_rng(seed)
     users, items = max(rows // 8, 12), max(rows // 16, 12)
-    user, item = _pairs(rng, rows, users, items)
+    genres = max(items // GENRE_ITEMS, 1) if tastes else 1
+    user, item = _pairs(rng, rows, users, items, genres)
     user_topic, item_topic = rng.integers(TOPICS, size=users)[user], rng.integers(TOPICS, size=items)[item]
+    if genres > 1:
+        user_topic, item_topic = user % genres % TOPICS, item * genres // items % TOPICS
     opinion = rng.normal(0, 0.55, users)[user] + rng.normal(0, 0.55, items)[item]
     opinion += 0.8 * (user_topic == item_topic)
     stars = _levels(opinion + rng.normal(0, 0.7, rows), np.cumsum(_STAR_SHARES)[:-1])
@@ -62,12 +68,23 @@ def generate_blocks(rows: int, seed: int = 0) -> Iterator[pd.DataFrame]:
         )
 
 
-def _pairs(rng: np.random.Generator, rows: int, users: int, items: int) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(
+    rng: np.random.Generator, rows: int, users: int, items: int, genres: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A genre is a run of items."""
     activity, popularity = rng.lognormal(0, 0.7, users), rng.lognormal(0, 1.0, items)
     pairs = np.empty(0, np.int64)
     while len(pairs) < rows:
         user = rng.choice(users, rows, p=activity / activity.sum())
         item = rng.choice(items, rows, p=popularity / popularity.sum())
+        if genres > 1:
+            cumulative = np.append(0, popularity.cumsum())
+            edges = cumulative[-(-np.arange(genres + 1) * items // genres)]
+            own = (
+                cumulative.searchsorted(rng.uniform(edges[user % genres], edges[user % genres + 1]), "right")
+                - 1
+            )
+            item = np.where(rng.random(rows) < OWN_GENRE_SHARE, own, item)
         pairs = pd.unique(np.concatenate([pairs, user * items + item]))
     return np.divmod(pairs[:rows], items)
 

@@ -35,7 +35,7 @@ from raytrain.storage.s3 import S3Path
 class Source:
     name: str
     kind: Literal["catalogue", "file", "generated"]
-    address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED
+    address: str  # the catalogue's name, an absolute path, a URI, or ROWS:SEED[:tastes]
 
     def files(self, downloads: Downloads, note: Callable[[str], None] = say) -> list[Location]:
         if self.kind == "catalogue":
@@ -114,9 +114,9 @@ def find_source(data: str | Path) -> Source:
     data, names = str(data), catalogue().data
     if data in names:
         return Source(data, "catalogue", data)
-    if match := re.fullmatch(r"generated:(\d+)(?::(\d+))?", data):
-        rows, seed = int(match[1]), int(match[2] or 0)
-        return Source(f"generated-{rows}-{seed}", "generated", f"{rows}:{seed}")
+    if match := re.fullmatch(r"generated:(\d+)(?::(\d+))?(:tastes)?", data):
+        address = f"{int(match[1])}:{int(match[2] or 0)}{match[3] or ''}"
+        return Source(f"generated-{address.replace(':', '-')}", "generated", address)
     path = locate(data)
     if not path.exists() and re.fullmatch(r"\w+", data):
         raise InputError(f"{data} is not a file: {unknown('data set', data, names)}")

@@ -8,7 +8,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from raytrain.data.corpus import Corpus
+from raytrain.data.corpus import Corpus, Rows
 from raytrain.settings import ModelSettings, TrainingSettings
 
 Precomputed = Mapping[str, Any]
@@ -36,6 +36,8 @@ class Model(nn.Module):
     features_version: ClassVar[int | None] = None
     # Whether it can predict without them. If not, new reviews make it derive them again.
     features_are_optional: ClassVar[bool] = False
+    # Whether they are part of what it has learned, so that new reviews leave them as they are.
+    features_are_fitted: ClassVar[bool] = False
 
     _on_device: Tensor
 
@@ -61,6 +63,16 @@ class Model(nn.Module):
     def derive_features(cls, corpus: Corpus) -> dict[str, ndarray]:
         """Arrays that depend on the corpus and on no setting. Every trial gets them as `corpus.features`."""
         return {}
+
+    @classmethod
+    def saved_features(cls, features: Mapping[str, ndarray]) -> Mapping[str, ndarray]:
+        """Those that it still needs after training."""
+        return features
+
+    @classmethod
+    def training_rows(cls, corpus: Corpus) -> Rows:
+        """The rows that an epoch goes through. The corpus has its derived features."""
+        return corpus.train
 
     def initialise(self, corpus: Corpus) -> None:
         """Fits any constants before training. A restored model has them from its weights instead."""

@@ -1,10 +1,11 @@
 """Models that rank items by how likely a user is to choose them.
 
-Shapes: B users, I items of the corpus, K items of the training rows, T ranks. Item 0 is no item.
+Shapes: B users, H rows of their histories, I items of the corpus, K items of the training rows,
+C candidates, T ranks. Item 0 is no item.
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -13,14 +14,68 @@ from numpy import ndarray
 from scipy import sparse
 from torch import Tensor
 
-from raytrain.models.base.model import Losses, Model, Precomputed
+from raytrain.data.choices import Choices
+from raytrain.data.corpus import Rows
+from raytrain.models.base.model import Losses, Model
 from raytrain.models.layers import MASKED
 
 SCORES_AT_ONCE = 2**22
 
 
+class Eligible(NamedTuple):
+    """The items that may be listed: the allowed ones, less each user's barred ones."""
+
+    barred_BI: sparse.csr_array
+    allowed_I: ndarray
+
+    @classmethod
+    def outside(cls, choices: Choices) -> "Eligible":
+        return cls(choices.matrix(), np.arange(choices.items) > 0)
+
+    def take(self, users: ndarray | slice) -> "Eligible":
+        return Eligible(self.barred_BI[users], self.allowed_I)
+
+    def dense(self) -> ndarray:
+        return (self.barred_BI.toarray() == 0) & self.allowed_I
+
+    def first(self, ranking: ndarray, top: int) -> ndarray:
+        """[B, T]: each user's first eligible items in one ranking, and then zeros."""
+        # Barred items cannot push a list further down the ranking than by their own number.
+        reach = top + np.diff(self.barred_BI.indptr).max(initial=0)
+        item_C = np.append(ranking[self.allowed_I[ranking]][:reach], np.zeros(top, ranking.dtype))
+        barred_BC = self.barred_BI[:, item_C].toarray() != 0
+        return item_C[barred_BC.argsort(axis=1, kind="stable")[:, :top]]
+
+
+class Lists(NamedTuple):
+    item_BT: ndarray  # best first; a short list ends in zeros
+    score_BT: ndarray
+
+    @classmethod
+    def best(cls, item_BC: Tensor, score_BC: Tensor, top: int) -> "Lists":
+        score_BT, place_BT = score_BC.masked_fill(item_BC == 0, -torch.inf).topk(top)
+        return cls(item_BC.gather(1, place_BT).cpu().numpy(), score_BT.cpu().numpy())
+
+    @classmethod
+    def in_blocks(
+        cls,
+        top_items: Callable[[Choices, Eligible, int], "Lists"],
+        choices: Choices,
+        eligible: Eligible,
+        top: int,
+        users_at_once: int,
+    ) -> "Lists":
+        shape = len(choices.user_B), min(top, choices.items)
+        found, step = cls(np.zeros(shape, np.int64), np.zeros(shape)), max(users_at_once, 1)
+        for block in (slice(start, start + step) for start in range(0, shape[0], step)):
+            found.item_BT[block], found.score_BT[block] = top_items(
+                choices.take(block), eligible.take(block), shape[1]
+            )
+        return found
+
+
 class RankingModel(Model):
-    """Gives `item_scores`. One that cannot score every item gives `top_items` and `losses` instead."""
+    """Gives `item_scores`. One that cannot score every item gives `top_items` and `training_scores`."""
 
     task = "ranking"
     reads_histories: ClassVar[bool] = True
@@ -33,44 +88,46 @@ class RankingModel(Model):
         """[B, K], higher for a likelier choice. A history has a 1 for each item that the user chose."""
         raise NotImplementedError
 
-    def losses(self, user_B: ndarray, history_BI: sparse.csr_array, item_B: ndarray) -> Losses:
+    def training_scores(self, rows: Rows, history_BI: sparse.csr_array) -> tuple[Tensor, Tensor]:
+        """The items [B, C] among which each training row's own is to be found, and their scores."""
+        history_BK = self._history(history_BI)
+        item_BK = torch.arange(history_BK.shape[1], device=self.device) * (history_BK == 0)
+        return item_BK, self.item_scores(self._numbers(rows.user), history_BK)
+
+    def losses(self, rows: Rows, history_BI: sparse.csr_array) -> Losses:
         """Softmax cross-entropy of each chosen item, among the items that are not in the history."""
-        history_BK = self._dense(history_BI)[:, : 1 + self.metadata.known_items]
-        scores_BK = self.item_scores(self._numbers(user_B), history_BK).masked_fill(history_BK > 0, MASKED)
-        losses_B = F.cross_entropy(
-            scores_BK[:, 1:], (self._numbers(item_B) - 1).clamp(min=0), reduction="none"
-        )
+        item_BK, score_BK = self.training_scores(rows, history_BI)
+        score_BK = score_BK.masked_fill(item_BK == 0, MASKED)
+        losses_B = F.cross_entropy(score_BK, self._numbers(rows.item), reduction="none")
         return Losses(losses_B, losses_B)
 
-    def top_items(
-        self, user_B: ndarray, history_BI: sparse.csr_array, top: int, precomputed: Precomputed
-    ) -> tuple[ndarray, ndarray]:
-        """The best items [B, T] outside each history, and their scores. A short list ends in zeros."""
-        chosen_BI, known = self._dense(history_BI), 1 + self.metadata.known_items
-        scores_BI = torch.full_like(chosen_BI, MASKED)  # items that training never saw come last
-        scores_BI[:, :known] = self.item_scores(self._numbers(user_B), chosen_BI[:, :known])
-        scores_BI[:, 0] = -torch.inf
-        scores_BT, items_BT = scores_BI.masked_fill(chosen_BI > 0, -torch.inf).topk(top)
-        return (items_BT * (scores_BT != -torch.inf)).cpu().numpy(), scores_BT.cpu().numpy()
+    def top_items(self, choices: Choices, eligible: Eligible, top: int) -> Lists:
+        history_BK = self._history(choices.matrix())
+        score_BK = self.item_scores(self._numbers(choices.user_B), history_BK)
+        # Items that training never saw come last.
+        score_BI = F.pad(score_BK, (0, choices.items - score_BK.shape[1]), value=MASKED)
+        return Lists.best(self._numbers(np.arange(choices.items) * eligible.dense()), score_BI, top)
+
+    def users_at_once(self, items: int, top: int) -> int:
+        return SCORES_AT_ONCE // items
 
     @torch.no_grad()
-    def rank(
-        self, user_B: ndarray, history_BI: sparse.csr_array, top: int, precomputed: Precomputed | None = None
-    ) -> tuple[ndarray, ndarray]:
-        """`top_items` for any number of users."""
-        top, step = min(top, history_BI.shape[1]), self.users_at_once(history_BI)
-        items_BT, scores_BT = np.zeros((len(user_B), top), np.int64), np.zeros((len(user_B), top))
-        for start in range(0, len(user_B), step):
-            block = slice(start, start + step)
-            found = self.eval().top_items(user_B[block], history_BI[block], top, precomputed or {})
-            items_BT[block], scores_BT[block] = found
-        return items_BT, scores_BT
+    def rank(self, choices: Choices, top: int, eligible: Eligible | None = None) -> Lists:
+        """`top_items` for any number of users. By default, every item outside a history is eligible."""
+        eligible, step = eligible or Eligible.outside(choices), self.users_at_once(choices.items, top)
+        return Lists.in_blocks(self.eval().top_items, choices, eligible, top, step)
 
-    def users_at_once(self, history_BI: sparse.csr_array) -> int:
-        return max(1, SCORES_AT_ONCE // history_BI.shape[1])
+    def validation_lists(self, choices: Choices, top: int) -> ndarray:
+        """[B, T]. A list that could not hold a validation item under any weights may be left empty."""
+        return self.rank(choices, top).item_BT
 
-    def _dense(self, history_BI: sparse.csr_array) -> Tensor:
-        return torch.from_numpy(history_BI.toarray() > 0).to(self.device, torch.float32)
+    def contributions(self, choices: Choices, item_BT: ndarray) -> ndarray | None:
+        """[H, T]: how much each row of a history raises the score of each listed item, if it can tell."""
+        return None
 
-    def _numbers(self, numbers_B: ndarray) -> Tensor:
-        return torch.tensor(numbers_B, dtype=torch.long, device=self.device)
+    def _history(self, history_BI: sparse.csr_array) -> Tensor:
+        history_BK = history_BI.toarray()[:, : 1 + self.metadata.known_items] > 0
+        return torch.from_numpy(history_BK).to(self.device, torch.float32)
+
+    def _numbers(self, numbers: ndarray) -> Tensor:
+        return torch.tensor(numbers, dtype=torch.long, device=self.device)

@@ -32,6 +32,10 @@ class RatingModel(Model):
 
     task = "rating"
 
+    def parts(self, batch: Batch) -> dict[str, float]:
+        """For a batch of one pair, what its rating rests on, in stars that add up to it."""
+        return {}
+
     def batch(self, rows: Rows, precomputed: Precomputed | None = None) -> Batch:
         """The rows as this model reads them, on its device. Work that needs no weights is done here, once."""
         return Batch.of(rows, self.device, precomputed or {})

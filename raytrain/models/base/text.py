@@ -93,7 +93,8 @@ class Evidence(NamedTuple):
     side: int  # whose history it is from: USER or ITEM
     review: int
     weight: float  # its share of the side's attention
-    words: list[float]  # the attention on each of its words
+    basis: str  # what that share is, in words
+    words: list[float]  # the weight of each of its words
 
 
 class AttentiveModel(TextModel):

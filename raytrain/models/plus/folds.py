@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from raytrain.data.corpus import Corpus, Rows, pair_keys
+from raytrain.data.corpus import Corpus, Rows, assign_folds, pair_keys
 from raytrain.models.plus.statistics import STATISTICS, Statistics
 from raytrain.models.plus.topics import Topics
 
@@ -21,26 +21,16 @@ FOLDS = 10
 _ONE_FOLD_AT_A_TIME = Lock()  # or each thread that scores a block would work the same one out
 
 
-def assign_folds(rows: Rows) -> ndarray:
-    """Each row's fold. A user's reviews are assigned round-robin; the rows of one review stay together."""
-    position_N = np.arange(rows.size)
-    review_N = np.where(rows.review > 0, rows.review, -1 - position_N)
-    _, first, copy_of_N = np.unique(review_N, return_index=True, return_inverse=True)
-    turn = np.empty(len(first), int)
-    turn[np.lexsort([first, rows.user[first]])] = np.arange(len(first))
-    return turn[copy_of_N] % FOLDS
-
-
 def _training_folds(corpus: Corpus) -> ndarray:
     """New reviews leave every earlier pair in its fold, or they would change everyone's statistics."""
     rows, fitted = corpus.train, corpus.fitted
     if fitted is None:
-        return assign_folds(rows)
+        return assign_folds(rows, FOLDS)
     position_N = pd.Index(pair_keys(fitted.user, fitted.item)).get_indexer(
         pd.Index(pair_keys(rows.user, rows.item))
     )
-    fold_N = assign_folds(fitted)[position_N]
-    fold_N[position_N < 0] = assign_folds(rows.take(position_N < 0))
+    fold_N = assign_folds(fitted, FOLDS)[position_N]
+    fold_N[position_N < 0] = assign_folds(rows.take(position_N < 0), FOLDS)
     # The copies of a new review stay together, though one of them replaces an earlier pair.
     numbered_N = rows.review > 0
     fold_N[numbered_N] = pd.Series(fold_N[numbered_N]).groupby(rows.review[numbered_N]).transform("first")
@@ -56,7 +46,7 @@ class OutOfFoldStatistics:
         self.corpus, self.rows, self.topics_RK = corpus, corpus.readable_rows(), topics.of_reviews()
         self.public_N = np.arange(self.rows.size) < corpus.train.size
         # Held-out rows have folds of their own, so that they are scored from all the training rows.
-        folds = [_training_folds(corpus), *(FOLDS + assign_folds(part) for part in held_out)]
+        folds = [_training_folds(corpus), *(FOLDS + assign_folds(part, FOLDS) for part in held_out)]
         self.fold_N = np.concatenate(folds)
         self.pairs = pd.Index(pair_keys(self.rows.user, self.rows.item))
         self.pairs.get_indexer(self.pairs[:1])  # builds its hash table, which threads must not race to do

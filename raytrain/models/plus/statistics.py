@@ -33,6 +33,7 @@ def of_both_sides(names: Iterable[str]) -> list[str]:
     return [f"{side}_{name}" for side in Sides._fields for name in names]
 
 
+NEIGHBOUR_STATISTICS = of_both_sides([name for names in _OF_NEIGHBOURS for name in names])
 RATING_STATISTICS = of_both_sides(
     [*BIASES, *BANDS, "weighted_bias", "spread", "log_count", "inverse_count", *_OF_PARTNERS]
     + [name for names in _OF_NEIGHBOURS for name in names]

@@ -40,7 +40,7 @@ class Dashboard:
         return self.app(request, respond)
 
     def _read(self) -> WSGIApplication:
-        return optuna_dashboard.wsgi(in_memory(load_run(self.run)[1]))
+        return optuna_dashboard.wsgi(in_memory(*load_run(self.run)))
 
 
 class _Server(ThreadingMixIn, WSGIServer):

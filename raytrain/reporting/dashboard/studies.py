@@ -8,29 +8,52 @@ import optuna
 from optuna.storages import BaseStorage, InMemoryStorage, RDBStorage
 from optuna.trial import FrozenTrial
 
+from raytrain.inference.items import ItemDetails
+from raytrain.reporting.lists import example_lists
+from raytrain.reporting.report.document import difference
+from raytrain.reporting.results import RunResults, StudyResult
+from raytrain.runs.manifest import Manifest
 from raytrain.runs.plan import Study
 from raytrain.runs.proposals import as_optuna, optuna_study
 from raytrain.runs.records import Run, Trial
+from raytrain.tasks import RANKING
 
 
-def in_memory(run: Run) -> BaseStorage:
-    return _filled(InMemoryStorage(), run)
+def in_memory(manifest: Manifest, run: Run) -> BaseStorage:
+    return _filled(InMemoryStorage(), manifest, run)
 
 
-def as_sqlite(run: Run) -> bytes:
+def as_sqlite(manifest: Manifest, run: Run) -> bytes:
     with closing(sqlite3.connect(":memory:")) as database:
-        _filled(storage := RDBStorage("sqlite://", engine_kwargs={"creator": lambda: database}), run)
+        _filled(
+            storage := RDBStorage("sqlite://", engine_kwargs={"creator": lambda: database}), manifest, run
+        )
         content = database.serialize()
         storage.engine.dispose()
         return content
 
 
-def _filled(storage: BaseStorage, run: Run) -> BaseStorage:
-    for study in run.studies:
-        search = optuna_study(study, optuna.samplers.RandomSampler(), storage)
-        search.set_user_attr("data", study.source.kind)
+def _filled(storage: BaseStorage, manifest: Manifest, run: Run) -> BaseStorage:
+    results = RunResults.of(manifest, run)
+    for result in results.results:
+        search = optuna_study(study := result.study, optuna.samplers.RandomSampler(), storage)
+        for name, value in ({"data": study.source.kind} | _test_results(result, results.details)).items():
+            search.set_user_attr(name, value)
         search.add_trials(_described(study, trial) for _, trial in sorted(run.trials[study.key].items()))
     return storage
+
+
+def _test_results(result: StudyResult, details: ItemDetails | None) -> dict[str, float | str]:
+    """Of the study's winner, once it is saved."""
+    if not result.evaluation:
+        return {}
+    task, found = result.study.task, dict[str, float | str](result.evaluation.scores)
+    if result.vs_baseline:
+        found[f"vs. {task.baseline} (95% CI)"] = difference(result.vs_baseline, task).text
+    if task is RANKING and (predictions := result.test_predictions()) is not None:
+        for user, latest, listed, _ in example_lists(predictions, details):
+            found[f"list of {user}"] = f"After {'; '.join(latest)}: {'; '.join(listed)}"
+    return found
 
 
 def _described(study: Study, trial: Trial) -> FrozenTrial:

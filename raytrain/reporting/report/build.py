@@ -4,12 +4,22 @@ from dataclasses import replace
 
 from raytrain.messages import counted
 from raytrain.reporting.report.document import Report, Section
-from raytrain.reporting.report.sections import answer, corpora, curves, experiments, scores, search, times
+from raytrain.reporting.report.sections import (
+    answer,
+    corpora,
+    curves,
+    experiments,
+    lists,
+    scores,
+    search,
+    times,
+)
 from raytrain.reporting.results import REFIT_NOTE, RunResults
 
 SECTIONS = (
     answer.answer,
     scores.scores,
+    lists.lists,
     experiments.ablations,
     experiments.sensitivity,
     corpora.corpora,

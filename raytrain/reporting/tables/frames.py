@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from raytrain.inference.tables import never_a_formula
 from raytrain.reporting.results import RunResults, StudyResult
 from raytrain.runs.plan import Study
 from raytrain.runs.records import Trial
@@ -59,6 +60,4 @@ def _names(study: Study) -> dict[str, Any]:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run a cell that begins like a formula, so such text gets a leading quote."""
-    texts = table.select_dtypes(["string", "object"]).replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return table.assign(**{column: texts[column] for column in texts.columns}).to_csv(index=False)
+    return table.assign(**never_a_formula(table.select_dtypes(["string", "object"]))).to_csv(index=False)

@@ -4,18 +4,15 @@ from raytrain.reporting.report.document import Cell, Section, Table
 from raytrain.reporting.report.published import published_counts
 from raytrain.reporting.results import Comparison
 from raytrain.runs.manifest import CorpusSummary
-from raytrain.tasks import RATING
 
 COUNTS = ("users", "items", "reviews", "train", "valid", "test")
 PUBLISHED = "Published*, users / items / reviews"
 
 
 def corpora(comparisons: list[Comparison]) -> Section:
-    ready = [
-        (comparison, comparison.corpus)
-        for comparison in comparisons
-        if comparison.corpus and comparison.task is RATING
-    ]
+    # Both tasks have the same rows, so one of them stands for a data set's split.
+    first = {c.baseline.study.comparison[1:]: c for c in reversed(comparisons)}.values()
+    ready = [(c, c.corpus) for c in comparisons if c.corpus and c in first]
     sizes = Table.of("", (_row(*pair) for pair in ready))
     rules = (
         {"Data set": Cell(comparison.title), "Note": Cell(note, prose=True)}
@@ -36,7 +33,7 @@ def _row(comparison: Comparison, corpus: CorpusSummary) -> dict[str, Cell | str]
         **{name.title(): f"{corpus.counts[name]:,}" for name in COUNTS},
         "Split": metadata.settings.split
         or {True: "its own", False: "random", None: unknown}[metadata.own_split],
-        "Scale": f"{metadata.lowest:g} to {metadata.highest:g}",
-        "Mean": f"{metadata.mean:.2f}",
+        "Scale": f"{metadata.lowest:g} to {metadata.highest:g}" * metadata.has_ratings,
+        "Mean": f"{metadata.mean:.2f}" * metadata.has_ratings,
         PUBLISHED: Cell(" / ".join(f"{count:,}" for count in paper.values()), tone="quiet"),
     }

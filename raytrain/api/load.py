@@ -1,0 +1,61 @@
+"""`raytrain.load`."""
+
+from collections.abc import Collection
+
+import torch
+
+from raytrain.inference.folders import ModelFolder, read_folder
+from raytrain.inference.items import ItemDetails
+from raytrain.inference.saved import SavedModel
+from raytrain.messages import InputError, unknown
+from raytrain.models.base import Model
+from raytrain.models.registry import BUILT_IN
+from raytrain.reporting.results import RunResults, ranked
+from raytrain.runs.manifest import MANIFEST, load_run
+from raytrain.storage import Location, locate
+from raytrain.tasks import TASKS
+
+
+def load(
+    path: str | Location,
+    model: str | type[Model] | None = None,
+    device: str | torch.device = "cpu",
+    dataset: str | None = None,
+) -> SavedModel:
+    """Opens a model folder, or a run as its winners on validation.
+
+    `model` names the class of an outside model, and `dataset` picks one of a run's several.
+    """
+    folders = read_folders(path, model, dataset)
+    return SavedModel(*folders, details=stored_details(path, folders), device=device)
+
+
+def read_folders(
+    path: str | Location, model: str | type[Model] | None, dataset: str | None, tasks: Collection[str] = TASKS
+) -> list[ModelFolder]:
+    """A model's own, or a run's winner of each of the tasks. A run that has none gives its other winner."""
+    if not (locate(path) / MANIFEST).exists():
+        folder = read_folder(path, model)
+        if dataset not in (None, folder.dataset):
+            raise InputError(f"{path} is a model of {folder.dataset}, and not of {dataset}.")
+        return [folder]
+    comparisons = RunResults.of(*load_run(path)).comparisons
+    names = list(dict.fromkeys(comparison.baseline.study.source.name for comparison in comparisons))
+    if dataset is None and len(names) > 1:
+        raise InputError(f"{path} has several data sets. Pick one with --dataset: {', '.join(names)}.")
+    if dataset not in (None, *names):
+        raise InputError(f"{path}: {unknown('data set', str(dataset), names)}")
+    winners = {}
+    # Backwards, so that of several splits the first one stays.
+    for comparison in reversed(comparisons):
+        saved = [result for result in ranked(comparison.results) if result.evaluation]
+        if saved and saved[0].study.source.name == (dataset or names[0]):
+            winners[comparison.task.name] = saved[0]
+    if not winners:
+        raise InputError(f"{path} has no saved model yet. Its sweep's command resumes it.")
+    wanted = [winners[task] for task in TASKS if task in winners and task in tasks] or winners.values()
+    return [read_folder(one.folder, None if one.study.model in BUILT_IN else model) for one in wanted]
+
+
+def stored_details(path: str | Location, folders: list[ModelFolder]) -> ItemDetails | None:
+    return ItemDetails.stored(locate(path)) or ItemDetails.stored(folders[0].folder)

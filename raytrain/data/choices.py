@@ -1,0 +1,94 @@
+"""What each user has chosen, latest first: the input of a ranking model.
+
+Shapes: B users, H rows of all their histories, I items, T items of a list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+from scipy import sparse
+
+from raytrain.data.corpus import Corpus, Rows, assign_folds, offsets, ragged_positions
+
+HIDDEN_ONE_IN = 5  # of the rows of a held-out user, under the users split
+
+
+class Choices(NamedTuple):
+    user_B: ndarray
+    starts: ndarray  # of each user's rows, and then the end of the last
+    rows: Rows
+    items: int  # in the corpus
+
+    @classmethod
+    def of(cls, corpus: Corpus, rows: Rows) -> "Choices":
+        """Of every user of the corpus."""
+        starts = offsets(np.bincount(rows.user, minlength=len(corpus.users)))
+        return cls(np.arange(len(corpus.users)), starts, rows.take(cls.order(rows)), len(corpus.items))
+
+    @staticmethod
+    def order(rows: Rows) -> ndarray:
+        """A row without a time counts as later than any with one, and of two alike, the last as the later."""
+        return np.lexsort([rows.time, -rows.user])[::-1]
+
+    @property
+    def lengths_B(self) -> ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owner_H(self) -> ndarray:
+        """Each row's user, as a position among these."""
+        return np.arange(len(self.user_B)).repeat(self.lengths_B)
+
+    @property
+    def recency_H(self) -> ndarray:
+        """How many of its user's rows are later than each row."""
+        return np.arange(self.rows.size) - self.starts[:-1].repeat(self.lengths_B)
+
+    def take(self, users: ndarray | slice) -> "Choices":
+        first_B = self.starts[:-1][users]
+        starts, positions = ragged_positions(first_B, self.starts[1:][users] - first_B)
+        return Choices(self.user_B[users], starts, self.rows.take(positions), self.items)
+
+    def where(self, kept_H: ndarray) -> "Choices":
+        return self._replace(starts=offsets(kept_H)[self.starts], rows=self.rows.take(kept_H))
+
+    def matrix(self, values_H: ndarray | None = None) -> sparse.csr_array:
+        """[B, I], with a 1 or the given value for each row, in the rows' order."""
+        values_H = np.ones(self.rows.size) if values_H is None else values_H
+        return sparse.csr_array(
+            (values_H.astype(np.float32), self.rows.item.astype(np.int32), self.starts.astype(np.int32)),
+            (len(self.user_B), self.items),
+        )
+
+
+class Questions(NamedTuple):
+    """Users with what their lists may read, and the items that the lists should hold."""
+
+    choices: Choices
+    answers_BI: sparse.csr_array
+
+    @classmethod
+    def of(cls, corpus: Corpus, history: Choices, hidden: Rows) -> "Questions":
+        user_B = np.unique(hidden.user)
+        return cls(history.take(user_B), corpus.interactions(hidden)[user_B])
+
+    @classmethod
+    def held_out(cls, corpus: Corpus, split: str) -> "Questions":
+        """A validation list reads the user's training rows, and a test list their validation rows too."""
+        hidden: Rows = getattr(corpus, split)
+        history = corpus.train if split == "valid" else Rows.joined(corpus.train, corpus.valid)
+        if corpus.metadata.settings.split == "users":
+            asked = assign_folds(hidden, HIDDEN_ONE_IN) == 0
+            history, hidden = hidden.take(~asked), hidden.take(asked)
+        return cls.of(corpus, Choices.of(corpus, history), hidden)
+
+    def take(self, users: ndarray | slice) -> "Questions":
+        return Questions(self.choices.take(users), self.answers_BI[users])
+
+    def hits(self, item_BT: ndarray) -> ndarray:
+        """Whether each item in each user's list is one of their answers."""
+        if not item_BT.size:
+            return np.zeros(item_BT.shape, bool)
+        user_BT = np.indices(item_BT.shape)[0]
+        return self.answers_BI[user_BT.ravel(), item_BT.ravel()].reshape(item_BT.shape) > 0

@@ -1,0 +1,177 @@
+"""Products of sparse matrices, of which only the largest or the named entries are kept.
+
+A matrix is the three arrays of its CSR form. Each loop scatters one row into a dense scratch vector.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from raytrain.kernels import kernel
+
+Csr = tuple[ndarray, ndarray, ndarray]  # values, columns, and where each row starts
+_TINY = np.float32(1e-30)  # so that a sum that has been added to is never zero
+
+
+@kernel
+def _add_row(matrix: Csr, row: int, weight: float, sums: ndarray, touched: ndarray, count: int) -> int:
+    values, columns, starts = matrix
+    for entry in range(starts[row], starts[row + 1]):
+        touched[count] = column = np.uint32(columns[entry])
+        count += sums[column] == 0
+        sums[column] += max(weight * values[entry], _TINY)
+    return count
+
+
+@kernel
+def _move_largest(sums: ndarray, touched: ndarray, most: int, out: Csr, row: int) -> None:
+    """Writes the largest positive sums as the next row of `out`, and clears them all."""
+    values, columns, starts = out
+    found, end = sums[touched], starts[row]
+    least = max(_kth_largest(found, most), _TINY) if len(found) > most else _TINY
+    ties = most - (found > least).sum()
+    for place, column in enumerate(touched):
+        sums[column] = 0
+        if found[place] > least or (found[place] == least and ties > 0):
+            ties -= found[place] == least
+            values[end], columns[end], end = found[place], column, end + 1
+    starts[row + 1] = end
+
+
+@kernel
+def _kth_largest(values: ndarray, k: int) -> float:
+    """Bisects on the bits of a positive float, since counting vectorises and partitioning does not."""
+    bits, found = values.view(np.int32), np.zeros(1, np.int32)
+    for bit in range(30, -1, -1):
+        trial, count = np.int32(found[0] | 1 << bit), np.int32(0)
+        for place in range(len(bits)):
+            count = np.int32(count + np.int32(bits[place] >= trial))
+        if count >= k:
+            found[0] = trial
+    return found.view(np.float32)[0]
+
+
+@kernel
+def _empty(rows: int, most: int) -> Csr:
+    return np.empty(rows * most, np.float32), np.empty(rows * most, np.int32), np.zeros(rows + 1, np.int32)
+
+
+@kernel
+def largest_products(left: Csr, right: Csr, barred: Csr, allowed: ndarray, most: int) -> Csr:
+    values, columns, starts = left
+    out = _empty(len(starts) - 1, most)
+    sums, touched = np.zeros(len(allowed), np.float32), np.empty(len(allowed) + 1, np.uint32)
+    for row in range(len(starts) - 1):
+        count = 0
+        for entry in range(starts[row], starts[row + 1]):
+            count = _add_row(right, columns[entry], values[entry], sums, touched, count)
+        for column in touched[:count]:
+            sums[column] *= allowed[column]
+        sums[barred[1][barred[2][row] : barred[2][row + 1]]] = 0
+        _move_largest(sums, touched[:count], most, out, row)
+    return out
+
+
+@kernel
+def sampled_products(left: Csr, right: Csr, width: int, asked: ndarray) -> ndarray:
+    values, columns, starts = left
+    right_values, right_columns, right_starts = right
+    out, slot = np.zeros((len(asked), 1 + asked.shape[1]), np.float32), np.zeros(width, np.uint32)
+    for row, own in enumerate(asked):
+        for place, column in enumerate(own):
+            slot[column] = 1 + place
+        sums = out[row]
+        for entry in range(starts[row], starts[row + 1]):
+            weight, source = values[entry], columns[entry]
+            if weight == 0:
+                continue
+            for other in range(np.uint32(right_starts[source]), np.uint32(right_starts[source + 1])):
+                sums[slot[np.uint32(right_columns[other])]] += weight * right_values[other]
+        for column in own:
+            slot[column] = 0
+    return out[:, 1:]
+
+
+@kernel
+def sampled_dots(left: Csr, right: Csr, width: int, asked: ndarray) -> ndarray:
+    values, columns, starts = left
+    right_values, right_columns, right_starts = right
+    out, dense = np.empty(asked.shape, np.float32), np.zeros(width, np.float32)
+    for row, own in enumerate(asked):
+        for entry in range(starts[row], starts[row + 1]):
+            dense[columns[entry]] += values[entry]
+        for place, other in enumerate(own):
+            total = np.float32(0)
+            for entry in range(np.uint32(right_starts[other]), np.uint32(right_starts[other + 1])):
+                total += dense[np.uint32(right_columns[entry])] * right_values[entry]
+            out[row, place] = total
+        dense[columns[starts[row] : starts[row + 1]]] = 0
+    return out
+
+
+@kernel
+def sampled_dense_dots(left: ndarray, right: ndarray, asked: ndarray) -> ndarray:
+    out = np.empty((len(left), *asked.shape), np.float32)
+    for row, own in enumerate(asked):
+        for place, other in enumerate(own):
+            for query in range(len(left)):
+                total = np.float32(0)
+                for factor in range(right.shape[1]):
+                    total += left[query, row, factor] * right[other, factor]
+                out[query, row, place] = total
+    return out
+
+
+@kernel
+def neighbour_ridge(gram: Csr, neighbours: Csr, diagonal: ndarray, sweeps: int) -> ndarray:
+    values, columns, starts = gram
+    weights, residual = np.zeros(len(neighbours[0]), np.float32), np.zeros(len(diagonal), np.float32)
+    for row in range(len(diagonal)):
+        entries = range(neighbours[2][row], neighbours[2][row + 1])
+        for entry in entries:
+            residual[neighbours[1][entry]] = neighbours[0][entry]
+        for _ in range(sweeps):
+            for entry in entries:
+                column = neighbours[1][entry]
+                step, residual[column] = residual[column] / diagonal[column], 0
+                weights[entry] += step
+                for other in range(np.uint32(starts[column]), np.uint32(starts[column + 1])):
+                    residual[np.uint32(columns[other])] -= step * values[other]
+    return weights
+
+
+@kernel
+def word_profiles(
+    tokens: ndarray, token_starts: ndarray, reviews: ndarray, starts: ndarray, idf: ndarray, most: int
+) -> Csr:
+    out = _empty(len(starts) - 1, most)
+    sums, touched = np.zeros(len(idf), np.float32), np.empty(len(idf) + 1, np.uint32)
+    uses, words = np.zeros(len(idf), np.int32), np.empty(len(idf) + 1, np.int32)
+    weights, bounds = np.empty(len(idf), np.float32), np.zeros(2, np.int32)
+    for owner in range(len(starts) - 1):
+        count = 0
+        for review in reviews[starts[owner] : starts[owner + 1]]:
+            distinct, squares = 0, np.float32(0)
+            for word in tokens[token_starts[review] : token_starts[review + 1]]:
+                words[distinct] = word
+                distinct += uses[word] == 0 and idf[word] > 0
+                uses[word] += idf[word] > 0
+            for place, word in enumerate(words[:distinct]):
+                weights[place] = idf[word] if uses[word] == 1 else idf[word] * (1 + np.log(uses[word]))
+                squares, uses[word] = squares + weights[place] ** 2, 0
+            bounds[1] = distinct
+            count = _add_row((weights, words, bounds), 0, 1 / np.sqrt(squares), sums, touched, count)
+        _move_largest(sums, touched[:count], most, out, owner)
+    return out
+
+
+@kernel
+def owners_of_words(
+    tokens: ndarray, token_starts: ndarray, reviews: ndarray, starts: ndarray, vocabulary: int
+) -> ndarray:
+    counts, latest = np.zeros(vocabulary, np.int64), np.full(vocabulary, -1)
+    for owner in range(len(starts) - 1):
+        for review in reviews[starts[owner] : starts[owner + 1]]:
+            for word in tokens[token_starts[review] : token_starts[review + 1]]:
+                counts[word] += latest[word] != owner
+                latest[word] = owner
+    return counts
