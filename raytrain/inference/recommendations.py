@@ -66,6 +66,7 @@ class Recommender:
         choices = ranker.choices.take(ranker.index.numbers("user", users))
         item_BT, score_BT = ranker.recommend(choices, self.top, self._eligible(users, choices))
         row_N, rank_N = item_BT.nonzero()
+        score_BT = score_BT.astype(np.float32) if isinstance(ranker.model, RankingModel) else score_BT
         table = pd.DataFrame(
             {
                 "user": users.array[row_N] if len(users) else pd.array([], dtype=str),

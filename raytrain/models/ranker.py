@@ -13,11 +13,12 @@ from pydantic import Field
 from scipy import sparse
 from torch import Tensor, nn
 
-from raytrain.data.choices import Choices, Questions
+from raytrain.data.choices import Choices
 from raytrain.data.corpus import Corpus, Rows, pair_keys
+from raytrain.messages import Progress
 from raytrain.models.base import Eligible, Lists, Losses, RankingModel
 from raytrain.models.layers import MASKED
-from raytrain.models.signals.examples import Examples, examples_of, hiding_of, training_examples
+from raytrain.models.signals.examples import Examples, hiding_of, training_examples, validation_examples
 from raytrain.models.signals.graph import ItemGraph
 from raytrain.models.signals.reader import CANDIDATES, SignalReader, squashed
 from raytrain.settings import (
@@ -97,10 +98,11 @@ class Ranker(RankingModel):
 
     @classmethod
     def derive_features(cls, corpus: Corpus) -> dict[str, ndarray]:
-        training = training_examples(corpus, hiding := hiding_of(corpus))
+        progress = Progress("ranker: ")
+        training = training_examples(corpus, hiding := hiding_of(corpus), progress)
         graph = ItemGraph.of(corpus, Choices.of(corpus, corpus.train))
         reader = SignalReader(corpus, graph, hiding != "random")
-        validation = Examples.joined(list(examples_of(reader, Questions.held_out(corpus, "valid"))))
+        validation = validation_examples(reader, progress)
         example_N, place_N = training.answer_QC.nonzero()
         keys_N = pair_keys(training.user_Q[example_N], training.item_QC[example_N, place_N])
         return {
@@ -174,9 +176,7 @@ class Ranker(RankingModel):
     def contributions(self, choices: Choices, item_BT: ndarray) -> ndarray:
         """How far a score falls when one row's links to the item are taken out of its signals."""
         read = self.reader.readable(choices)
-        signals_BXT, own_HXT = self.reader.signals(read, item_BT), self.reader.contributions(read, item_BT)
-        without_HXT = signals_BXT[read.owner_H]
-        without_HXT[:, : own_HXT.shape[1]] -= own_HXT
+        signals_BXT, without_HXT = self.reader.signals_without_each(read, item_BT)
         falls_HT = self.scorer(squashed(signals_BXT))[read.owner_H] - self.scorer(squashed(without_HXT))
         found_HT = np.zeros((choices.rows.size, item_BT.shape[1]), np.float32)
         found_HT[choices.starts[read.owner_H] + read.recency_H] = falls_HT.cpu().numpy()

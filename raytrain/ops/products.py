@@ -1,6 +1,7 @@
 """Sparse products whose time and memory do not grow with the square of the number of items.
 
-Shapes: B rows, C columns asked for in each, F factors, Q queries, N rows and M columns of a matrix.
+Shapes: B rows, C columns asked for in each, F factors, Q queries, N rows, M columns and E entries of
+a matrix.
 """
 
 import numpy as np
@@ -43,9 +44,16 @@ def nearest(left: csr_array, right: csr_array, most: int) -> csr_array:
     return largest(left, right, most, barred=identity(left.shape[0]))
 
 
-def sampled(left: csr_array, right: csr_array, asked_BC: ndarray) -> ndarray:
-    """The named columns of each row of `left @ right`. It reads the rows of `right` that `left` names."""
-    return kernels.sampled_products(_parts(left), _parts(right), right.shape[1], _fixed(asked_BC, np.int32))
+def sampled(
+    left: csr_array, right: csr_array, asked_BC: ndarray, values_EQ: ndarray | None = None
+) -> ndarray:
+    """The named columns of each row of `left @ right`. It reads the rows of `right` that `left` names.
+
+    It gives [Q, B, C]: one result for each set of values in place of those of `left`, or else only one.
+    """
+    values_EQ = _fixed(left.data[:, None] if values_EQ is None else values_EQ)
+    asked_BC = _fixed(asked_BC, np.int32)
+    return kernels.sampled_products((values_EQ, *_parts(left)[1:]), _parts(right), right.shape[1], asked_BC)
 
 
 def dots(left: csr_array, right: csr_array, asked_BC: ndarray) -> ndarray:

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from raytrain.data.sources.resolve import Source
 from raytrain.models.registry import model_class
 from raytrain.runs.config import Config
+from raytrain.runs.files import read_config
 from raytrain.runs.plan import cells
 from raytrain.settings import BEFORE_THEY_EXISTED
 from raytrain.storage import digest
@@ -30,8 +31,9 @@ def sweep_folder_name(config: Config) -> str:
     def given(key: str) -> Any:
         return getattr(config, key) if key in config.given else _frozen()[key]
 
+    is_main_job = config.models == read_config("amazon")["models"]
     studies: list[dict[str, Any]] = []
-    for source, model, cell, fixed in cells(config, given("models")):
+    for source, model, cell, fixed in cells(config, _frozen()["amazon"] if is_main_job else given("models")):
         own, space = model_class(model).Settings.model_fields, _frozen()["search"].get(model, {})
         space = (space if config.search is None else config.search) | given("model_search").get(model, {})
         space = {key: dimension for key, dimension in space.items() if key in own and key not in fixed}

@@ -1,6 +1,7 @@
 # The defaults from which the names of default folders are made: those of release 0.2.0. Never edit them.
 # They train nothing. They let a command find its folder, whatever today's defaults are.
 models: [mf, mpcar, mpcar-plus]
+amazon: [mf, deepconn, d-att, narre, mpcn, mpcar, mpcar-plus]
 asha: {grace_epochs: 2, reduction: 3.0}
 settings: {
   split: null, split_seed: 0, max_words: 60, shuffle_reviews: false, word_vectors: null,

@@ -38,11 +38,12 @@ class Replica:
         return values[0]
 
     @torch.no_grad()
-    def average(self, tensors: Sequence[Tensor]) -> None:
-        """In place, with one message for those of each type. Whole numbers are rounded down."""
+    def average(self, tensors: Sequence[Tensor], sent_as: torch.dtype | None = None) -> None:
+        """In place, with one message for each type. Whole numbers keep theirs, and are rounded down."""
         for kind in dict.fromkeys(tensor.dtype for tensor in tensors):
             own = [tensor for tensor in tensors if tensor.dtype == kind]
-            dist.all_reduce(total := torch.cat([tensor.flatten() for tensor in own]))
+            total = torch.cat([tensor.flatten() for tensor in own])
+            dist.all_reduce(total := total.to(sent_as) if sent_as and kind.is_floating_point else total)
             total.div_(self.world_size, rounding_mode=None if kind.is_floating_point else "floor")
             for tensor, mean in zip(own, total.split([tensor.numel() for tensor in own]), strict=True):
                 tensor.copy_(mean.view_as(tensor))

@@ -13,6 +13,9 @@ from torch.nn.parallel import DistributedDataParallel
 from raytrain.ops.embeddings import LazyAdam
 from raytrain.training.distributed import Replica
 
+# For what is as good to three digits: the moves of table rows, and the optimisers' moments.
+NARROW = torch.bfloat16
+
 
 class GradientExchange:
     """With it, a step equals one process's step on all the workers' rows."""
@@ -58,7 +61,9 @@ class WeightExchange:
         self.replica.average(self.dense)
         for table, (agreed, agreed_at) in zip(self.tables, self.agreed, strict=True):
             moved = (table.moved_at > agreed_at).nonzero()[:, 0]
-            rows, total, movers = self.replica.sum_rows(moved, table.weight[moved] - agreed[moved])
+            rows, total, movers = self.replica.sum_rows(
+                moved, (table.weight[moved] - agreed[moved]).to(NARROW)
+            )
             # A mean would dilute the rows of rare words and IDs, and a sum would overshoot with common ones.
             table.weight[rows] = agreed[rows] = agreed[rows] + total / movers[:, None].sqrt()
             agreed_at.copy_(table.now)

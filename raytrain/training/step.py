@@ -17,7 +17,7 @@ from raytrain.ops.graphs import CudaGraphStep
 from raytrain.settings import TrainingSettings
 from raytrain.tasks import TASKS
 from raytrain.training.distributed import Replica
-from raytrain.training.exchange import GradientExchange, WeightExchange
+from raytrain.training.exchange import NARROW, GradientExchange, WeightExchange
 from raytrain.training.optimisers import dense_parameters, optimisers
 
 SYNCHRONOUS_STEPS = 4  # at the start of a training, before any local step
@@ -92,9 +92,9 @@ class Step:
         for part in lines.split(self.local_steps):
             self._run_alone(part)
             exchange()
-        states = [self.average.state(), *(table.state() for table in self.tables)]
+        states = [table.state() for table in self.tables]
         states += [self.optimisers[-1].state[parameter] for parameter in self.dense]  # type: ignore[index]
         # Sorted, since a checkpoint gives each rank its own order. Counts of steps are alike already.
-        self.replica.average(
-            [state[name] for state in states for name in sorted(state) if name not in _COUNTS]
-        )
+        moments = [state[name] for state in states for name in sorted(state) if name not in _COUNTS]
+        self.replica.average(moments, NARROW)
+        self.replica.average([mean for name, mean in self.average.state().items() if name not in _COUNTS])

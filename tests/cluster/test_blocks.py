@@ -87,6 +87,14 @@ def test_predictions_are_the_same_to_the_byte(model, run, tmp_path):
     assert shared[2].splitlines()[-1] == alone[2].splitlines()[-1]
 
 
+def test_lists_are_the_same_to_the_byte(run, tmp_path):
+    folder = raytrain.sweep(
+        "generated:3000:0:tastes", "ranker", trials=1, epochs=1, out=tmp_path / "run"
+    ).folder
+    alone, shared = (run("recommend", folder, "--all-users", "--top=150", "--workers", n) for n in (1, 2))
+    assert (alone[0], alone[1].count("\n") > 50_000, shared[1] == alone[1]) == (0, True, True)
+
+
 def test_a_blank_pair_is_refused_by_its_row_and_nothing_is_written(run, tmp_path):
     folder = raytrain.train("generated:400", "bias", out=tmp_path / "model").folder
     pairs = pd.DataFrame({"user": ["a"] * (tables.BLOCK_ROWS + 9), "item": "b"})

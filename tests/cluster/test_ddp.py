@@ -15,7 +15,7 @@ from raytrain import ops
 from raytrain.cluster.capacity import capacity
 from raytrain.cluster.orders import DdpTrainer
 from raytrain.models.base import SolvedModel
-from raytrain.models.registry import BUILT_IN, model_class
+from raytrain.models.registry import model_class
 from raytrain.ops.embeddings import EmbeddingTable, LazyAdam
 from raytrain.training.checkpoints import TrainingState, checkpoint
 from raytrain.training.distributed import shards_of
@@ -24,9 +24,9 @@ from raytrain.training.exchange import WeightExchange
 from raytrain.training.loop import Checkpointing, DivergedError
 from raytrain.training.spec import ModelSpec
 from raytrain.training.step import Step
-from tests.support import CPU, corpus_of, reviews, spec_of, squared_errors
+from tests.support import CPU, RATING_MODELS, corpus_of, reviews, spec_of, squared_errors
 
-TRAINED = [name for name in BUILT_IN if not issubclass(model_class(name), SolvedModel)]
+TRAINED = [name for name in RATING_MODELS if not issubclass(model_class(name), SolvedModel)]
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +80,20 @@ def test_ddp_equals_one_process_on_the_union_of_the_ranks_rows(name, group, corp
     assert epoch.valid_mse == pytest.approx(
         squared_errors(spec.restore(corpus, weights), corpus.valid).mean()
     )
+
+
+def test_ranker_under_ddp_equals_one_process(group, corpus):
+    spec = spec_of("ranker", epochs=3, batch_size=1000, local_steps=1)  # so that a step has every example
+    corpus = spec.with_features(corpus)
+    shared, alone = (
+        TrainedModel.after(spec, corpus, group.fit(spec, corpus)),
+        TrainedModel.on_cpu(spec, corpus),
+    )
+    torch.testing.assert_close(shared.model.state_dict(), alone.model.state_dict(), atol=1e-3, rtol=0)
+    assert [e.train_loss for e in shared.epochs] == pytest.approx(
+        [e.train_loss for e in alone.epochs], rel=1e-4
+    )
+    assert shared.epochs[0].valid_ndcg == pytest.approx(alone.epochs[0].valid_ndcg)
 
 
 def test_the_workers_outlive_a_stopped_and_a_diverged_trial_and_repeat_themselves(group, corpus):

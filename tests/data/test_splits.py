@@ -30,6 +30,21 @@ def test_the_random_split_is_80_10_10_and_follows_its_seed():
     assert parts(corpus) != parts(corpus_of(unsplit(), split_seed=1))
 
 
+def test_the_time_split_holds_out_the_latest_rows_and_never_parts_a_day():
+    corpus = corpus_of(frame := unsplit(), split="time")
+    assert (corpus.train.size, corpus.valid.size, corpus.test.size) == (320, 40, 40)
+    corpus = corpus_of(frame.assign(time=(frame.time // 10**7).mask(frame.index < 9)), split="time")
+    assert (
+        np.nanmax(corpus.train.time)
+        < corpus.valid.time.min()
+        <= corpus.valid.time.max()
+        < corpus.test.time.min()
+    )
+    for time, cause in ((np.nan, "the time split needs times"), (5, "Too many of them have the same time")):
+        with pytest.raises(InputError, match=cause):
+            corpus_of(frame.assign(time=time), split="time")
+
+
 def test_the_random_split_is_the_same_in_every_release():
     frame = pd.DataFrame({"user": list("abcdefghij"), "item": "x", "rating": 1.0})
     held_out = {split: user for (user, _), (split, _) in parts(corpus_of(frame)).items() if split != "train"}

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from raytrain.models.plus.folds import assign_folds
+from raytrain.data.corpus import assign_folds
+from raytrain.models.plus.folds import FOLDS
 
 
 def biases(targets, weights, strength):
@@ -104,7 +105,7 @@ def describer(corpus, rows, topics):
 
 def statistics(corpus, rows, w):
     """A training pair is described by the other folds, and any other pair by all the training rows."""
-    train, folds, topics = corpus.train, assign_folds(corpus.train), review_topics(corpus, w)
+    train, folds, topics = corpus.train, assign_folds(corpus.train, FOLDS), review_topics(corpus, w)
     fold_of = dict(zip(zip(train.user, train.item, strict=True), folds, strict=True))
     describe = {fold: describer(corpus, train.take(folds != fold), topics) for fold in {-1, *folds}}
     pairs = zip(rows.user, rows.item, strict=True)

@@ -87,6 +87,6 @@ def test_every_shipped_config_plans_its_own_data_and_models(name):
     config = sweep_config(name, {}, data="generated:100" if name == "default" else None)
     studies = plan(config)
     assert len({study.source for study in studies}) == len(config.data)
-    assert {study.model for study in studies} == {"bias", *config.models}
+    assert {study.model for study in studies} - {"popularity"} == {"bias", *config.models}
     vectors = {study.settings["word_vectors"] for study in studies}
     assert vectors <= {None, *catalogue().word_vectors}

@@ -24,6 +24,10 @@ from raytrain.settings import CorpusSettings, ReadOptions
 from tests.support import ROOT
 
 DATA = "generated:100"
+DEMO = {
+    "data": ["generated:4000:1", "generated:6000:2"],
+    "models": ["mf", "mpcar", "mpcar-plus"],
+}  # as it was
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def upgrade(monkeypatch):
 
     def apply():
         read = configs.read_config
-        later = {"models": ["mf", "mpcar", "mpcar-plus", "popularity"], "asha": None}
+        later = {"models": ["mf", "mpcar", "mpcar-plus", "ranker", "ease"], "asha": None}
         monkeypatch.setattr(mf.MatrixFactorisation, "Settings", Later)
         monkeypatch.setattr(
             configs, "read_config", lambda file: read(file) | (later if file == "default" else {})
@@ -68,7 +72,7 @@ def config_file(folder, text):
     [
         (None, {}, {}, "10-data-sets-bc68ee2c"),
         (None, {}, {"data": "generated:100"}, "generated-100-0-881aa1a7"),
-        ("demo", {"seed": "1"}, {}, "2-data-sets-d5c0fb47"),
+        ("demo", {"seed": "1"}, DEMO, "2-data-sets-d5c0fb47"),
         ("mpcar-table4", {}, {}, "10-data-sets-969577a4"),
         ("deepconn-grid", {}, {}, "Amazon_Instant_Video-60a62f9e"),
         (
@@ -114,7 +118,7 @@ def test_a_run_resumes_with_the_defaults_and_the_space_that_it_recorded(tmp_path
     after = start(tmp_path, models=(), trials=5)
     assert after["mf"].space == before["mf"].space
     assert after["mf"].settings == before["mf"].settings | {"momentum": 0.9}
-    assert (after["mf"].trials, "popularity" in after) == (5, True)
+    assert (after["mf"].trials, "ease" in after) == (5, True)
     assert load_run(tmp_path)[0].asha.grace_epochs == 2
     assert "keeps its own learning_rate=0.003, epochs=20, search space of mf" in capsys.readouterr().err
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import raytrain
+from raytrain.data.choices import Choices, Questions
 from raytrain.models.popularity import Popularity
 from raytrain.tasks import RANKING
 from tests.models.outside import Autoencoder
@@ -55,7 +56,7 @@ def test_a_sweep_of_popularity_follows_the_protocol_through_to_ranking_csv(run, 
 
     model, user = tmp_path / "run/models/shop/popularity", rows.user.mode()[0]
     found = pd.read_csv(io.StringIO(run("recommend", model, "--user", user, "--user=new", "--top=999")[1]))
-    assert list(found.columns) == ["user", "item", "score", "rank", "fallback"]
+    assert list(found.columns) == ["user", "item", "score", "rank", "because", "fallback"]
     assert set(found["item"][~found.fallback]) == set(rows["item"]) - set(rows["item"][rows.user == user])
     assert found.score[found.fallback].is_monotonic_decreasing
     assert "predicts no ratings" in run("predict", model, tmp_path / "shop.parquet")[2]
@@ -66,12 +67,14 @@ def test_popularitys_short_cut_gives_the_lists_of_scoring_every_item():
         top_items = raytrain.RankingModel.top_items
 
         def item_scores(self, user_B, history_BK):
-            return -torch.tensor(self.rank_I[: history_BK.shape[1]]).float().expand_as(history_BK)
+            return (
+                -torch.tensor(self.ranking_I.argsort()[: history_BK.shape[1]]).float().expand_as(history_BK)
+            )
 
     corpus = corpus_of(reviews())
-    users, history = np.arange(len(corpus.users)), corpus.interactions(corpus.train)
+    choices = Choices.of(corpus, corpus.train)
     for top in (1, 10, 999):
-        fast, plain = (cls(corpus, None).rank(users, history, top)[0] for cls in (Popularity, Scored))
+        fast, plain = (cls(corpus, None).rank(choices, top).item_BT for cls in (Popularity, Scored))
         np.testing.assert_array_equal(fast, plain)
 
 
@@ -83,8 +86,8 @@ def test_a_training_history_lacks_the_rows_item_and_its_variants():
     corpus, histories = corpus_of(table(*rows)), {}
 
     class Recording(Autoencoder):
-        def losses(self, user_B, history_BI, item_B):
-            for n, item in enumerate(corpus.items.take(item_B).to_pylist()):
+        def losses(self, rows, history_BI):
+            for n, item in enumerate(corpus.items.take(rows.item).to_pylist()):
                 histories[item] = set(corpus.items.take(history_BI[[n]].indices).to_pylist())
 
     RANKING.objective(Recording(corpus, Autoencoder.Settings()), corpus, corpus.train)(torch.arange(3))
@@ -103,3 +106,11 @@ def test_training_keeps_the_epoch_with_the_highest_ndcg(tmp_path):
     assert model.metrics["vs_popularity"] == pytest.approx(
         model.metrics["test_ndcg"] - model.metrics["popularity"]["test_ndcg"]
     )
+
+
+def test_a_held_out_user_is_asked_for_some_of_their_rows_and_reads_the_others():
+    corpus = corpus_of(reviews(1500).drop(columns="split"), split="users")
+    choices, answers = Questions.held_out(corpus, "test")
+    assert answers.nnz == pytest.approx(corpus.test.size / 5, abs=1)
+    whole = corpus.interactions(corpus.test)[choices.user_B].toarray() > 0
+    np.testing.assert_array_equal(choices.matrix().toarray() + (answers.toarray() > 0), whole)

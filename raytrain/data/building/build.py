@@ -160,6 +160,6 @@ def _notes(rows_read: int, table: pd.DataFrame, first_copy: np.ndarray) -> list[
     counts = {
         "rows dropped, since a later row rates the same pair": rows_read - len(table),
         "rows share their review with another item's row": (np.bincount(first_copy) > 1)[first_copy].sum(),
-        "rows have no text, and count as ratings alone": (table.length < 0).sum(),
+        "rows have no text": (table.length < 0).sum(),
     }
     return [f"{rows:,} {what}" for what, rows in counts.items() if rows]

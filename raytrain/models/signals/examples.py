@@ -5,7 +5,7 @@ Rows are hidden as the split hides its own, so that the network learns the quest
 Shapes: N training rows, Q examples (a user, in one fold), B users, C candidates, X signals.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ def hiding_of(corpus: Corpus) -> Hiding:
     return "random" if before_N.sum() > 0.1 * after_N.sum() else "last"
 
 
-def training_examples(corpus: Corpus, hiding: Hiding) -> Examples:
+def training_examples(corpus: Corpus, hiding: Hiding, progress: Callable[[str], None]) -> Examples:
     choices, parts, count = Choices.of(corpus, corpus.train), [], 0
     for kept_N, hidden_N in _folds(corpus, choices, hiding):
         rows = choices.rows
@@ -63,8 +63,17 @@ def training_examples(corpus: Corpus, hiding: Hiding) -> Examples:
         order = np.random.default_rng(0).permutation(len(questions.choices.user_B))
         for part in examples_of(reader, questions.take(order)):
             parts.append(part)
-            if (count := count + len(part.user_Q)) >= ENOUGH:
+            progress(f"{(count := count + len(part.user_Q)):,} training examples made")
+            if count >= ENOUGH:
                 return Examples.joined(parts)
+    return Examples.joined(parts)
+
+
+def validation_examples(reader: SignalReader, progress: Callable[[str], None]) -> Examples:
+    questions, parts = Questions.held_out(reader.corpus, "valid"), list[Examples]()
+    for part in examples_of(reader, questions):
+        progress(f"{len(parts) * USERS_AT_ONCE:,} of {len(questions.choices.user_B):,} validation users read")
+        parts.append(part)
     return Examples.joined(parts)
 
 

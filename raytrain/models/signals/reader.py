@@ -2,7 +2,7 @@
 
 A pool is one way to weigh a history's rows: all alike, the recent ones, or the latest alone.
 
-Shapes: B users, H rows of their histories, C candidates, I items, X signals.
+Shapes: B users, H rows of their histories, C candidates, I items, P pools, F factors, X signals.
 """
 
 from collections.abc import Iterator
@@ -92,28 +92,40 @@ class SignalReader:
         named = dict(self._linked(choices, pools, item_BC)) | dict(self._others(choices, pools, item_BC))
         return _stacked(named, item_BC)
 
-    def contributions(self, choices: Choices, item_BC: ndarray) -> Tensor:
-        """[H, X, C]: what each row adds to the `linked` signals of its user's candidates."""
-        rows = choices.rows
-        alone, item_HC = (
-            Choices(rows.user, np.arange(rows.size + 1), rows, choices.items),
-            item_BC[choices.owner_H],
+    def signals_without_each(self, choices: Choices, item_BC: ndarray) -> tuple[Tensor, Tensor]:
+        """The signals [B, X, C], and the same [H, X, C] less what each row adds to the `linked` ones."""
+        pools, item_BC, rows, owner_H = (
+            self.pools(choices),
+            self._known(item_BC),
+            choices.rows,
+            choices.owner_H,
         )
-        return _stacked(dict(self._linked(alone, self.pools(choices), self._known(item_HC))), item_HC)
+        alone, item_HC = Choices(rows.user, np.arange(rows.size + 1), rows, choices.items), item_BC[owner_H]
+        own_HXC = _stacked(dict(self._linked(alone, pools, item_HC)), item_HC)
+        sums_BXC = own_HXC.new_zeros(len(item_BC), *own_HXC.shape[1:]).index_add_(
+            0, torch.tensor(owner_H), own_HXC
+        )
+        signals_BXC = torch.cat([sums_BXC, _stacked(dict(self._others(choices, pools, item_BC)), item_BC)], 1)
+        without_HXC = signals_BXC[owner_H]
+        without_HXC[:, : own_HXC.shape[1]] -= own_HXC
+        return signals_BXC, without_HXC
 
     def _linked(self, choices: Choices, pools: Pools, item_BC: ndarray) -> Iterator[tuple[str, ndarray]]:
         """The signals that are sums over the history's items."""
         graph, metadata = self.graph, self.corpus.metadata
-        pooled = {pool: choices.matrix(weights_H) for pool, weights_H in pools.items()}
+        history_BI, weights_HP = choices.matrix(), np.column_stack(list(pools.values()))
         for name, links in sorted(graph.links.items()):
-            for pool, history_BI in pooled.items():
-                yield f"{name}, {pool}", products.sampled(history_BI, links, item_BC)
-        factors_QBF = np.stack([history_BI @ graph.factors_IF for history_BI in pooled.values()])
-        cosines = products.dense_dots(factors_QBF, graph.factors_IF, item_BC)
-        yield from zip((f"factors, {pool}" for pool in pools), cosines, strict=True)
+            sums_PBC = products.sampled(history_BI, links, item_BC, weights_HP)
+            yield from zip((f"{name}, {pool}" for pool in pools), sums_PBC, strict=True)
+        factors_PBF = np.stack([choices.matrix(weights_H) @ graph.factors_IF for weights_H in pools.values()])
+        sums_PBC = products.dense_dots(factors_PBF, graph.factors_IF, item_BC)
+        yield from zip((f"factors, {pool}" for pool in pools), sums_PBC, strict=True)
         if metadata.has_ratings:
             liking_H = pools["all"] * (choices.rows.rating - metadata.mean) / metadata.spread
-            yield "cosine, liked", products.sampled(choices.matrix(liking_H), graph.links["cosine"], item_BC)
+            yield (
+                "cosine, liked",
+                products.sampled(choices.matrix(liking_H), graph.links["cosine"], item_BC)[0],
+            )
         if graph.profiles:
             yield "items' words", graph.profiles.similarity(choices.matrix(self._main(pools)), item_BC)
 

@@ -67,7 +67,7 @@ class Profiles(NamedTuple):
         alike_BU = products.largest(
             pruned(users_BW, 2 * SEARCH_WORDS), self.writers_WU, SIMILAR_USERS, self_BU
         )
-        yield "similar writers", 100 * products.sampled(alike_BU, self.chosen_UI, item_BC)
+        yield "similar writers", 100 * products.sampled(alike_BU, self.chosen_UI, item_BC)[0]
 
 
 def _of_users(text: Text, choices: Choices, idf_W: ndarray) -> csr_array:

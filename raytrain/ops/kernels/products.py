@@ -73,22 +73,25 @@ def largest_products(left: Csr, right: Csr, barred: Csr, allowed: ndarray, most:
 
 @kernel
 def sampled_products(left: Csr, right: Csr, width: int, asked: ndarray) -> ndarray:
-    values, columns, starts = left
+    values, columns, starts = left  # with a value for each query
     right_values, right_columns, right_starts = right
-    out, slot = np.zeros((len(asked), 1 + asked.shape[1]), np.float32), np.zeros(width, np.uint32)
+    out, slot = np.zeros((values.shape[1], *asked.shape), np.float32), np.zeros(width, np.uint32)
+    found = np.empty(width + 1, np.uint32)
     for row, own in enumerate(asked):
         for place, column in enumerate(own):
             slot[column] = 1 + place
-        sums = out[row]
         for entry in range(starts[row], starts[row + 1]):
-            weight, source = values[entry], columns[entry]
-            if weight == 0:
-                continue
+            count, source = np.uint32(0), columns[entry]
+            # Without a branch, which would be mispredicted.
             for other in range(np.uint32(right_starts[source]), np.uint32(right_starts[source + 1])):
-                sums[slot[np.uint32(right_columns[other])]] += weight * right_values[other]
+                found[count] = other
+                count += np.uint32(slot[np.uint32(right_columns[other])] > 0)
+            for query, weight in enumerate(values[entry]):
+                for other in found[: count if weight else 0]:
+                    out[query, row, slot[np.uint32(right_columns[other])] - 1] += weight * right_values[other]
         for column in own:
             slot[column] = 0
-    return out[:, 1:]
+    return out
 
 
 @kernel
