@@ -108,6 +108,8 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
         manifest = start_run(folder, manifest, arrived, overwrite)
         if details:
             details.save(folder)
+            for data in (data for data in arrived if not data.fault):
+                details.say_coverage(data.source.name, corpora.plain(data.studies[0]).result().items)
         schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
         schedule.add(arrived)
         # The plotting libraries load while Ray starts, which leaves a core idle.

@@ -30,6 +30,8 @@ def loaded(
         lenient = reading.model_copy(update={"skip_bad_rows": skip_bad_rows})
         folders = NewReviews.read(reviews, lenient, folders).added_to(folders)
     details = ItemDetails.read(items, reading.encoding) if items else stored_details(path, folders)
+    if items and details:
+        details.say_coverage(folders[0].dataset, folders[0].corpus.items)
     return SavedModel(*folders, details=details)
 
 

@@ -37,7 +37,7 @@ def recommend(
     skip_bad_rows: options.SkipBadReviews = False,
     model_class: options.ModelClass = None,
 ) -> None:
-    """List the items that each user is likeliest to choose next, with reasons and predicted ratings."""
+    """List the items that each user is likeliest to choose, with reasons and predicted ratings."""
     if all_users + sum(given is not None for given in (user, users, evaluate)) != 1:
         raise InputError("Give one of --user, --users, --all-users and --evaluate.")
     if evaluate is not None and (among or exclude):

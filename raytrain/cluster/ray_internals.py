@@ -1,8 +1,8 @@
 """Every use of Ray's private parts. Its tests fail on a Ray that has changed one of them."""
 
 import site
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,21 +56,30 @@ def without_signal_handlers() -> Iterator[None]:
         yield
 
 
+def _starting_dashboard(change: Callable[[list[str], dict[str, Any]], None]) -> AbstractContextManager:
+    """Inside, `change` may edit the command and the options with which Ray starts its dashboard."""
+    start = services.start_ray_process
+
+    def start_changed(command: list[str], kind: str, **options: Any) -> Any:
+        if kind == ray_constants.PROCESS_TYPE_DASHBOARD:
+            change(command, options)
+        return start(command, kind, **options)
+
+    return patch.object(services, "start_ray_process", start_changed)
+
+
 @contextmanager
 def without_idle_services() -> Iterator[None]:
     """Around the `ray.init` of an embedded Ray. Each of these is a Python process that would do nothing.
 
     Of the dashboard, Ray Train needs only the API that tells whether its controller is alive.
     """
-    start = services.start_ray_process
 
-    def start_less(command: list[str], kind: str, **options: Any) -> Any:
-        if kind == ray_constants.PROCESS_TYPE_DASHBOARD and "--disable-frontend" not in command:
-            command = [*command, "--modules-to-load=StateHead"]
-        return start(command, kind, **options)
+    def fewer_modules(command: list[str], options: dict[str, Any]) -> None:
+        command += ["--modules-to-load=StateHead"] * ("--disable-frontend" not in command)
 
     with (
-        patch.object(services, "start_ray_process", start_less),
+        _starting_dashboard(fewer_modules),
         patch.object(node.Node, "start_monitor"),  # the autoscaler
         patch.object(node.Node, "start_log_monitor"),
     ):
@@ -97,15 +106,9 @@ def staying_on_loopback(home: Path) -> Iterator[None]:
     that home, so workers still find the user's credentials.
     """
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    start = services.start_ray_process
-
-    def start_at_home(command: list[str], kind: str, **options: Any) -> Any:
-        if kind == ray_constants.PROCESS_TYPE_DASHBOARD:
-            options["env_updates"] = {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
-        return start(command, kind, **options)
-
+    at_home = {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
     with (
-        patch.object(services, "start_ray_process", start_at_home),
+        _starting_dashboard(lambda _, options: options.update(env_updates=at_home)),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # or it finds its address by way of 8.8.8.8
     ):
         yield

@@ -28,8 +28,8 @@ class Choices(NamedTuple):
 
     @staticmethod
     def order(rows: Rows) -> ndarray:
-        """A row without a time counts as later than any with one, and of two alike, the last as the later."""
-        return np.lexsort([rows.time, -rows.user])[::-1]
+        """A row without a time is the earliest, as in the splits. Of two alike, the last is the later."""
+        return np.lexsort([np.nan_to_num(rows.time, nan=-np.inf), -rows.user])[::-1]
 
     @property
     def lengths_B(self) -> ndarray:

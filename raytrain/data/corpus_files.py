@@ -1,5 +1,7 @@
 """A corpus as a folder. Its arrays are memory-mapped, so all the processes of a node share one copy."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from safetensors.numpy import load_file, save
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
 from raytrain.data.corpus import NAMES, SPLITS, Corpus, Metadata, Rows, Text
 from raytrain.data.raw_text import BOUNDS, UTF8, RawText
@@ -85,7 +88,16 @@ def _before_format_3(folder: Path, fix: str) -> tuple[dict[str, np.ndarray], Raw
 
 
 def write_features(file: Path, features: Mapping[str, np.ndarray]) -> None:
-    file.write_bytes(save({name: np.asarray(array, order="C") for name, array in features.items()}))
+    """Without a copy in memory. safetensors makes its file private, and has its own type of error."""
+    file.touch()
+    mode = file.stat().st_mode
+    try:
+        save_file({name: np.asarray(array, order="C") for name, array in features.items()}, file)
+    except SafetensorError as error:
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+        raise
+    file.chmod(mode)
 
 
 def read_features(file: Path, fix: str) -> dict[str, np.ndarray]:

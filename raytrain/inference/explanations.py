@@ -12,7 +12,7 @@ import torch
 from raytrain.data.building.tokens import LINE_BREAK, split_words
 from raytrain.inference.items import ItemDetails
 from raytrain.inference.predictor import Predictor
-from raytrain.messages import InputError
+from raytrain.messages import InputError, say
 from raytrain.models.base import AttentiveModel
 
 # A word is marked if it has this many times an even share of the weight, but no more than some words are.
@@ -58,6 +58,12 @@ def explanation(predictor: Predictor, user: str, item: str, details: ItemDetails
         )
     assert corpus.raw_text is not None
     pair = predictor.index.rows(pd.Series([user]), pd.Series([item]))
+    for role, name, known in (
+        ("user", user, predictor.known_U[pair.user]),
+        ("item", item, predictor.known_I[pair.item]),
+    ):
+        if not known.all():
+            say(f"The model knows nothing of the {role} {name!r}, and takes it for an average one.")
     rows, passages = corpus.readable_rows(), []
     batch = model.batch(pair, predictor.precomputed)
     for side, review, weight, basis, words in model.evidence(batch):

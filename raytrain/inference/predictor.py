@@ -38,9 +38,12 @@ class Predictor:
     @classmethod
     def of(cls, name: str, model: Model, corpus: Corpus) -> Self:
         known_U, known_I = np.zeros(len(corpus.users), bool), np.zeros(len(corpus.items), bool)
-        if model.reads_histories:
-            histories = corpus.all_rows() if isinstance(model, RankingModel) else corpus.readable_rows()
-            known_U[histories.user] = known_I[corpus.train.item] = True
+        if isinstance(model, RankingModel):
+            known_I[corpus.train.item] = True
+            known_I[1 + corpus.metadata.known_items :] = False
+            known_U[(rows := corpus.all_rows()).user[known_I[rows.item]]] = True
+        elif model.reads_histories:
+            known_U[corpus.readable_rows().user] = known_I[corpus.train.item] = True
         else:
             known_U[1 : 1 + corpus.metadata.known_users] = known_I[1 : 1 + corpus.metadata.known_items] = True
         with torch.no_grad():
@@ -78,8 +81,8 @@ class Predictor:
         return Lists.in_blocks(self._best_rated, choices, eligible, top, _PAIRS_AT_ONCE // choices.items)
 
     def recommend(self, choices: Choices, top: int, eligible: Eligible) -> Lists:
-        """`rank`, but where a ranking model has no history to read, what is popular lately."""
-        if not isinstance(self.model, RankingModel) or (known_B := choices.lengths_B > 0).all():
+        """`rank`, but where a ranking model knows no item of the history, what is popular lately."""
+        if not isinstance(self.model, RankingModel) or (known_B := self.known_U[choices.user_B]).all():
             return self.rank(choices, top, eligible)
         found = self.popular_lately.rank(choices, top, eligible)
         own = self.rank(choices.take(known_B), top, eligible.take(known_B))

@@ -42,12 +42,13 @@ COLUMNS = [
 def evaluation(predictor: Predictor, table: pd.DataFrame) -> pd.DataFrame:
     """The model's row and the baseline's. Pairs that the model already has are left out."""
     task, corpus = TASKS[predictor.model.task], predictor.corpus
-    rows = later_rows(corpus, table)
+    if not (rows := later_rows(corpus, table)).size:
+        raise InputError("There are no reviews to evaluate on.")
     # Users and items that the model has never seen have numbers of their own here, and are 0 to the model.
     asked = Rows.unrated(
         rows.user * (rows.user < len(corpus.users)), rows.item * (rows.item < len(corpus.items))
     )
-    is_new_N = predictor.index.interactions[asked.user, asked.item] == 0 if rows.size else np.zeros(0, bool)
+    is_new_N = predictor.index.interactions[asked.user, asked.item] == 0
     if not is_new_N.any():
         raise InputError(f"{predictor.name} already has all of these reviews. Give it later ones.")
     if known := (~is_new_N).sum():
@@ -62,12 +63,14 @@ def evaluation(predictor: Predictor, table: pd.DataFrame) -> pd.DataFrame:
         shape = len(user_B), max(len(corpus.items), rows.item.max() + 1)
         answers_BI = sparse.csr_array((np.ones(rows.size), (user_N, rows.item)), shape)
         choices = predictor.choices.take(asked.user[first_B])
-        lists = predictor.recommend(choices, TOP, Eligible.outside(choices)), rivals[-1].rank(choices, TOP)
+        lists = (rival.recommend(choices, TOP, Eligible.outside(choices)) for rival in rivals)
         scores = [list_metrics(Questions(choices, answers_BI), own.item_BT) for own in lists]
+        if strangers := (~predictor.known_U[choices.user_B]).sum():
+            say(f"{strangers:,} of the {len(user_B):,} users are unknown, and get what is popular lately.")
     about = {"task": task.name, "rows": rows.size, "users": len(np.unique(rows.user))}
     found = [
         about | {"model": rival.name} | {name: values.mean() for name, values in own.items()}
-        for rival, own in zip(rivals, scores, strict=False)
+        for rival, own in zip(rivals, scores, strict=True)
     ]
     if len(rivals) > 1:
         difference = paired_interval(scores[0][task.metric] - scores[1][task.metric], user_B)

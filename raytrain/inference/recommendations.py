@@ -16,6 +16,8 @@ from scipy import sparse
 
 from raytrain.data.choices import Choices
 from raytrain.data.corpus import offsets
+from raytrain.data.index import IdIndex
+from raytrain.data.reading.values import as_text
 from raytrain.inference.items import ItemDetails, with_titles
 from raytrain.inference.predictor import Predictor
 from raytrain.messages import InputError, check_count, say
@@ -23,6 +25,7 @@ from raytrain.models.base import Eligible, RankingModel
 
 MOST_REASONS = 3
 LEAST_REASON = 1 / 3  # of the strongest one's contribution
+DISLIKED = 1.5  # standard deviations below the mean; such an item is a reason only if no other is
 BLOCK_ITEMS = 20_000  # listed in one block
 _CONTRIBUTIONS_AT_ONCE = 2**17
 
@@ -50,10 +53,12 @@ class Recommender:
     ) -> Self:
         """A row of `exclude` is for all users, unless it names one."""
         check_count(top, "--top")
-        allowed_I = _allowed_items(ranker, None if among is None else among["item"])
+        allowed_I = allowed_items(ranker.index.ids["item"], None if among is None else among["item"])
         excluded = pd.Series(dtype=int)
         if exclude is not None:
             numbers = ranker.index.numbers("item", exclude["item"])
+            if len(numbers) and not numbers.any():
+                say(f"The model knows none of the items of --exclude, such as {exclude['item'].iloc[0]!r}.")
             by_user = exclude.reindex(columns=["user"]).user.notna().to_numpy()
             allowed_I[numbers[~by_user]] = False
             if by_user.any():
@@ -112,10 +117,10 @@ def blocks_of_users(users: pd.Series, top: int) -> Iterator[pd.Series]:
     return (users.iloc[start : start + size] for start in range(0, max(len(users), 1), size))
 
 
-def _allowed_items(predictor: Predictor, among: pd.Series | None) -> ndarray:
-    allowed_I = np.full(len(predictor.corpus.items), among is None)
+def allowed_items(index: IdIndex, among: pd.Series | None) -> ndarray:
+    allowed_I = np.full(len(index.exact), among is None)
     if among is not None:
-        allowed_I[numbers := predictor.index.numbers("item", among)] = True
+        allowed_I[numbers := index.numbers(as_text(among).fillna(""))] = True
         if len(numbers) and not numbers.any():
             raise InputError(f"The model knows none of the items of --among, such as {among.iloc[0]!r}.")
         if strangers := among[numbers == 0].nunique():
@@ -135,6 +140,9 @@ def reasons(model: RankingModel, choices: Choices, item_BT: ndarray) -> ndarray:
             continue
         first, owner_H, position_H1 = own.starts[:-1], own.owner_H, np.arange(own.rows.size)[:, None]
         least_BT = (LEAST_REASON * np.maximum.reduceat(left_HT, first)).clip(min=1e-6)
+        liked_H1 = own.rows.rating[:, None] >= model.metadata.mean - DISLIKED * model.metadata.spread
+        has_liked_BT = np.maximum.reduceat(left_HT * liked_H1, first) >= least_BT
+        left_HT = left_HT * (liked_H1 | ~has_liked_BT[owner_H])
         for place in range(MOST_REASONS):
             most_BT = np.maximum.reduceat(left_HT, first)
             row_BT = np.minimum.reduceat(

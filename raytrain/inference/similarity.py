@@ -18,6 +18,7 @@ from raytrain.data.choices import Choices
 from raytrain.data.index import IdIndex
 from raytrain.inference.items import ItemDetails, with_titles
 from raytrain.inference.predictor import Predictor
+from raytrain.inference.recommendations import allowed_items
 from raytrain.messages import InputError, check_count
 from raytrain.models.ranker import Ranker
 from raytrain.models.signals.graph import ItemGraph
@@ -84,10 +85,8 @@ class Similarity:
         if not weights.any():
             raise InputError(f"The item {item!r} has no training rows, and --items gives it no text.")
         score_A = (likeness * weights).sum(0) / weights.sum(0).clip(min=min(WEIGHTS.values()))
-        allowed_A = np.full(len(score_A), among is None)
-        if among is not None:
-            allowed_A[self.index.numbers(among.astype("str").str.strip())] = True
-        allowed_A[[0, number]] = False
+        allowed_A = allowed_items(self.index, among)
+        allowed_A[number] = False
         best = (allowed := np.flatnonzero(allowed_A))[np.argsort(-score_A[allowed], kind="stable")[:top]]
         because = np.array(list(WEIGHTS))[(likeness * weights)[:, best].argmax(0)]
         table = {
@@ -121,12 +120,11 @@ class Similarity:
         if reviewed_A[item]:
             stands_in_A = ~reviewed_A & described_A & ~described_A[item]
             like_A = cosines(reviews_AW, reviews_AW) + stands_in_A * cosines(described_AW, reviews_AW)
-            compared_A = reviewed_A | stands_in_A
+            by_reviews = _relative(like_A, item), reviewed_A | stands_in_A
         else:
-            compared_A = reviewed_A & ~described_A & described_A[item]
-            like_A = compared_A * cosines(reviews_AW, described_AW)
-        by_description = cosines(self.descriptions_AW, self.descriptions_AW), described_A & described_A[item]
-        return (_relative(like_A, item), compared_A), by_description
+            by_reviews = cosines(reviews_AW, described_AW), reviewed_A & ~described_A & described_A[item]
+        descriptions_AW = self.descriptions_AW
+        return by_reviews, (cosines(descriptions_AW, descriptions_AW), described_A & described_A[item])
 
 
 def _relative(likeness: ndarray, item: int) -> ndarray:

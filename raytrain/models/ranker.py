@@ -85,7 +85,7 @@ class Scorer(nn.Module):
 class Ranker(RankingModel):
     Settings = RankerSettings
     averages_weights = True
-    features_version = 1
+    features_version = 2
     features_are_fitted = True
 
     def __init__(self, corpus: Corpus, settings: RankerSettings) -> None:
@@ -138,15 +138,14 @@ class Ranker(RankingModel):
         )
 
     def training_scores(self, rows: Rows, history_BI: sparse.csr_array) -> tuple[Tensor, Tensor]:
-        examples = self._examples_of(rows)
-        return self._numbers(examples.item_QC), self.scorer(torch.from_numpy(examples.signals_QXC))
+        signals_BXC = torch.from_numpy(self._of_rows(rows, "signals_QXC"))
+        return self._numbers(self._of_rows(rows, "item_QC")), self.scorer(signals_BXC)
 
     def losses(self, rows: Rows, history_BI: sparse.csr_array) -> Losses:
         """Softmax cross-entropy among the candidates."""
-        examples = self._examples_of(rows)
-        score_BC = self.scorer(torch.from_numpy(examples.signals_QXC))
-        score_BC = score_BC.masked_fill(self._numbers(examples.item_QC) == 0, MASKED)
-        losses_B = -(score_BC.log_softmax(1) * torch.from_numpy(examples.answer_QC).to(score_BC)).sum(1)
+        item_BC, score_BC = self.training_scores(rows, history_BI)
+        answer_BC = torch.from_numpy(self._of_rows(rows, "answer_QC")).to(score_BC)
+        losses_B = -(score_BC.masked_fill(item_BC == 0, MASKED).log_softmax(1) * answer_BC).sum(1)
         return Losses(losses_B, losses_B)
 
     def top_items(self, choices: Choices, eligible: Eligible, top: int) -> Lists:
@@ -182,14 +181,14 @@ class Ranker(RankingModel):
         found_HT[choices.starts[read.owner_H] + read.recency_H] = falls_HT.cpu().numpy()
         return found_HT
 
-    def _examples_of(self, rows: Rows) -> Examples:
-        """The examples in which the rows are hidden. Any other row gets one with no answer."""
-        examples, keys_N = _examples(self.features, "training"), self.features["training.keys_N"]
+    def _of_rows(self, rows: Rows, name: str) -> ndarray:
+        """One array of the examples in which the rows are hidden. Any other row gets zeros."""
+        array, keys_N = self.features[f"training.{name}"], self.features["training.keys_N"]
         if not len(keys_N):
-            return Examples(*(np.zeros((rows.size, *array.shape[1:]), array.dtype) for array in examples))
+            return np.zeros((rows.size, *array.shape[1:]), array.dtype)
         place_B = keys_N.searchsorted(keys_B := pair_keys(rows.user, rows.item)).clip(max=len(keys_N) - 1)
-        found = Examples(*(array[self.features["training.example_N"][place_B]] for array in examples))
-        found.answer_QC[keys_N[place_B] != keys_B] = 0
+        found = array[self.features["training.example_N"][place_B]]
+        found[keys_N[place_B] != keys_B] = 0
         return found
 
 

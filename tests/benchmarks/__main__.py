@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks import commands, ddp, scale, sweeps, training
-from tests.benchmarks.measure import Bench, show
+from tests.benchmarks.measure import Bench, real_or, show
 
 PARTS = {
     "training": training.against_plain_models,
@@ -16,6 +16,7 @@ PARTS = {
     "prepare": scale.prepare,
     "predict": commands.predict,
     "recommend": commands.recommend,
+    "ranker": scale.ranker,
     "start": commands.start_up,
     "sweep": sweeps.use_of_cores,
     "job": sweeps.submitted_job,
@@ -25,11 +26,6 @@ PARTS = {
     "score": commands.predict_on_workers,
     "largest": scale.largest_corpus,
 }
-
-
-def real_or(name, generated):
-    real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), name).resolve()
-    return str(real) if real.exists() else generated
 
 
 def main():

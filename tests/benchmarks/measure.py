@@ -98,3 +98,8 @@ def show(title, rows):
 
     lines = [rows[0], ["---"] * len(rows[0]), *([cell(row.get(key)) for key in rows[0]] for row in rows)]
     print(f"\n## {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+
+
+def real_or(name, generated):
+    real = Path(os.environ.get("RAYTRAIN_TEST_DATA", "."), name).resolve()
+    return str(real) if real.exists() else generated

@@ -1,9 +1,10 @@
 """Time and memory on large corpora."""
 
 import shutil
+from pathlib import Path
 
 from tests.benchmarks.commands import write_pairs
-from tests.benchmarks.measure import RAYTRAIN, apart, timed
+from tests.benchmarks.measure import RAYTRAIN, apart, real_or, timed
 
 LARGEST = (3_000_000, 30_000_000)
 STEPS = """
@@ -81,3 +82,25 @@ def largest_corpus(bench):
                 "seconds": run.seconds,
                 "MB, all processes": run.all_megabytes,
             }
+
+
+def ranker(bench):
+    """On one core. The first corpus is Beauty, if it is there."""
+    for data in (
+        real_or("topn/Beauty.parquet", "generated:200000:0:tastes"),
+        *(f"generated:{n}:0:tastes" for n in bench.rows),
+    ):
+        model, empty = bench.folder / "ranker", {"RAYTRAIN_CACHE": str(bench.folder / "empty")}
+        training = timed(
+            *RAYTRAIN, "train", "--data", data, "--model=ranker", "--out", model, cores=1, **empty
+        )
+        lists = timed(*RAYTRAIN, "recommend", model, "--all-users", "--out", model / "lists.csv", cores=1)
+        for folder in (model, empty["RAYTRAIN_CACHE"]):
+            shutil.rmtree(folder)
+        yield {
+            "data": Path(data).name,
+            "train, seconds": training.seconds,
+            "MB": training.megabytes,
+            "all users' lists, seconds": lists.seconds,
+            "MB for those": lists.megabytes,
+        }

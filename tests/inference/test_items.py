@@ -73,7 +73,7 @@ def test_titles_stay_text_everywhere_and_ids_too_in_a_workbook(run, output, tmp_
 
 
 def test_a_shared_title_gets_its_year_and_a_file_without_ids_is_refused(trained, run, output, tmp_path):
-    rows = f'Movie ID;Title;Year\n{ITEM};Dune;1984\nb;Dune;2021\nc;"Tom &amp; Jerry";1992\n'
+    rows = f'Movie ID;Title;Year\n{ITEM};Dune;1984\nb;Dune;2021\nc;"Tom &amp; Jerry";1992\nc;;\n'
     (items := tmp_path / "items.csv").write_text(rows, encoding="utf-8-sig")
     similar = ("similar", trained("bias").folder, "--item=b", "--items", items, "--top=99")
     assert set(output(*similar).title) == {"Dune (1984)", "Tom & Jerry", ""}

@@ -89,6 +89,9 @@ def test_files_limit_the_lists_for_all_users_or_for_one(shop, output, run, tmp_p
     allowed = set(first["item"]) - {first["item"][1]}
     assert set(found["item"][found.user == "new"]) == allowed - {first["item"][3]}
     assert found["item"][0] == first["item"][2]
+    (asked := tmp_path / "asked.csv").write_text("customer\nother\n")
+    found = output("recommend", shop.ranker, "--users", asked, "--column=user=customer", "--exclude", by_user)
+    assert found["item"][0] == first["item"][3]
     among.write_text("item\nnothing\n")
     assert "none of the items of --among" in run("recommend", shop.ranker, *users, "--among", among)[2]
 
@@ -115,6 +118,7 @@ def test_a_newcomer_gets_the_genre_of_their_reviews_and_changes_no_other_list(co
     found = extended.recommend("newcomer", 5)
     assert ((genres(found["item"]) == 3).sum() >= 4, found.fallback.any()) == (True, False)
     pd.testing.assert_frame_equal(extended.recommend(USER), model.recommend(USER))
+    assert model.with_reviews(new[-1:][columns]).recommend("newcomer").fallback.all()
     assert "a new item" in set(extended.recommend(USER, 999)["item"])
 
 

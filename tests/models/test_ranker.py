@@ -1,6 +1,7 @@
 """The ranker's examples, its short cuts and its reasons. test_contract.py has its other checks."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,24 @@ def test_an_example_never_reads_its_answer_or_a_later_row_of_its_user(split, tas
         latest = pd.Series(choices.rows.time).groupby(choices.owner_H).max().reindex(user, fill_value=0)
         assert (latest.to_numpy() < rows.time[zip(choices.user_B[user], item, strict=True)]).all()
         assert not reader.graph.profiles.chosen_UI[choices.user_B[user], item].any()
+
+
+def test_a_refit_learns_what_comes_next_and_an_undated_row_is_the_earliest(tastes):
+    corpus = corpus_of(tastes.assign(time=tastes.time.mask(tastes.index % 5 == 0)))
+    assert examples.hiding_of(replace(corpus, valid=corpus.valid.take(slice(0)))) == "last"
+    choices = Choices.of(corpus, corpus.train)
+    undated = pd.Series(np.isnan(choices.rows.time)).groupby(choices.owner_H)
+    assert undated.is_monotonic_increasing.all()
+
+
+def test_a_disliked_item_is_a_reason_only_if_no_other_is():
+    corpus = corpus_of(
+        table(*(("ann", item, 1 if item == "a" else 5, None, 1, "train") for item in "abcdef"))
+    )
+    choices = Choices.of(corpus, corpus.train).take([1])
+    by_item = np.array([[0, 0], [9, 9], [4, 1], [5, 0], [0, 0], [0, 0], [0, 0]])
+    model = SimpleNamespace(metadata=corpus.metadata, contributions=lambda own, _: by_item[own.rows.item])
+    assert reasons(model, choices, np.array([[7, 8]])).tolist() == [[[3, 2, 0], [1, 0, 0]]]
 
 
 def test_the_checks_notice_a_graph_that_holds_hidden_or_test_rows(monkeypatch):

@@ -52,10 +52,14 @@ def _extended(corpus: Corpus, table: pd.DataFrame, texts: TextBlocks) -> Corpus:
     user, item = (part.astype(np.int32) for part in np.divmod(table.key.to_numpy(), 2**32))
     new = Rows(user, item, review, table.rating.to_numpy(), table.time.to_numpy())
 
+    # One without a time is as late as any.
+    now = np.fmax.reduce(np.append(corpus.all_rows().time, new.time))
+    dated = new._replace(time=np.where(np.isnan(new.time), now, new.time))
+
     def kept(rows: Rows) -> Rows:
         return rows.take(~np.isin(pair_keys(rows.user, rows.item), table.key))
 
-    train, valid, test = Rows.joined(kept(corpus.train), new), kept(corpus.valid), kept(corpus.test)
+    train, valid, test = Rows.joined(kept(corpus.train), dated), kept(corpus.valid), kept(corpus.test)
     grown = replace(corpus, users=users, items=items, train=train, valid=valid, test=test)
     excluded = {split: kept(rows) for split, rows in corpus.excluded.items()}
     grown = replace(grown, excluded=excluded, fitted=corpus.fitted or corpus.train)

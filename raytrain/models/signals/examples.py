@@ -6,6 +6,7 @@ Shapes: N training rows, Q examples (a user, in one fold), B users, C candidates
 """
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -34,18 +35,29 @@ class Examples(NamedTuple):
     signals_QXC: ndarray
 
     @classmethod
-    def joined(cls, parts: list["Examples"]) -> "Examples":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: Iterator["Examples"], most: int, progress: Callable[[int], None]) -> "Examples":
+        """The first `most`. No two parts are held at once, and spare room is never touched."""
+        first, count = next(parts), 0
+        whole = cls(*(np.empty((most, *array.shape[1:]), array.dtype) for array in first))
+        for part in chain([first], parts):
+            for target, array in zip(whole, part, strict=True):
+                target[count : count + len(array)] = array[: most - count]
+            progress(count := min(count + len(part.user_Q), most))
+            if count == most:
+                break
+        return cls(*(array[:count] for array in whole))
 
 
 def hiding_of(corpus: Corpus) -> Hiding:
-    """How the corpus was split. For a split of its own, the times tell; a refit is for what comes next."""
+    """How the corpus was split. For its own split, the times tell. A refit is for what comes next."""
     train, valid, split = corpus.train, corpus.valid, corpus.metadata.settings.split
     if not has_times(train):
         return "random"
+    if not valid.size:
+        return "time" if split == "time" else "last"
     if not corpus.metadata.own_split:
         return split if split in ("last", "time") else "random"
-    if valid.size and np.mean(valid.time < np.nanmax(train.time)) < 0.1:
+    if np.mean(valid.time < np.nanmax(train.time)) < 0.1:
         return "time"
     latest_U = np.full(len(corpus.users), -np.inf)
     np.fmax.at(latest_U, train.user, train.time)
@@ -54,27 +66,24 @@ def hiding_of(corpus: Corpus) -> Hiding:
 
 
 def training_examples(corpus: Corpus, hiding: Hiding, progress: Callable[[str], None]) -> Examples:
-    choices, parts, count = Choices.of(corpus, corpus.train), [], 0
-    for kept_N, hidden_N in _folds(corpus, choices, hiding):
+    choices = Choices.of(corpus, corpus.train)
+
+    def of_fold(kept_N: ndarray, hidden_N: ndarray) -> Iterator[Examples]:
         rows = choices.rows
         kept = choices.where(kept_N & ~np.isin(rows.review, rows.review[hidden_N & (rows.review > 0)]))
         reader = SignalReader(corpus, ItemGraph.of(corpus, kept), hiding != "random")
         questions = Questions.of(corpus, kept, rows.take(hidden_N))
         order = np.random.default_rng(0).permutation(len(questions.choices.user_B))
-        for part in examples_of(reader, questions.take(order)):
-            parts.append(part)
-            progress(f"{(count := count + len(part.user_Q)):,} training examples made")
-            if count >= ENOUGH:
-                return Examples.joined(parts)
-    return Examples.joined(parts)
+        return examples_of(reader, questions.take(order))
+
+    parts = (part for fold in _folds(corpus, choices, hiding) for part in of_fold(*fold))
+    return Examples.joined(parts, ENOUGH, lambda count: progress(f"{count:,} training examples made"))
 
 
 def validation_examples(reader: SignalReader, progress: Callable[[str], None]) -> Examples:
-    questions, parts = Questions.held_out(reader.corpus, "valid"), list[Examples]()
-    for part in examples_of(reader, questions):
-        progress(f"{len(parts) * USERS_AT_ONCE:,} of {len(questions.choices.user_B):,} validation users read")
-        parts.append(part)
-    return Examples.joined(parts)
+    questions = Questions.held_out(reader.corpus, "valid")
+    parts, users = examples_of(reader, questions), len(questions.choices.user_B)
+    return Examples.joined(parts, users, lambda count: progress(f"{count:,} validation examples made"))
 
 
 def examples_of(reader: SignalReader, questions: Questions) -> Iterator[Examples]:

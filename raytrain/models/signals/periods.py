@@ -30,7 +30,7 @@ def recent_counts(rows: Rows, items: int) -> ndarray:
     """Each item's rows. With times, a row's weight halves with each tenth of all rows that is later."""
     if not has_times(rows):
         return np.bincount(rows.item, minlength=items).astype(float)
-    earlier = np.sort(rows.time).searchsorted(rows.time, "right")
+    earlier = np.sort(times := np.nan_to_num(rows.time, nan=-np.inf)).searchsorted(times, "right")
     return np.bincount(rows.item, 0.5 ** (10 * (1 - earlier / rows.size)), items)
 
 
@@ -102,5 +102,5 @@ class Periods(NamedTuple):
 
 
 def _days(rows: Rows, bounds: ndarray) -> ndarray:
-    """A row without a time counts as its user's latest, so it is put on the last day."""
-    return np.where(np.isfinite(rows.time), rows.time / DAY, bounds[1])
+    """A row without a time is put on the first day."""
+    return np.where(np.isfinite(rows.time), rows.time / DAY, bounds[0])
