@@ -15,8 +15,12 @@ Value = TypeVar("Value")
 
 
 def shards_of(rows: Rows, workers: int) -> list[Rows]:
-    """Each rank's rows, as many as `Replica.schedule` gives it."""
-    return [rows.take(slice(rank, None, workers)) for rank in range(workers)]
+    """Each rank's rows, as many as `Replica.schedule` gives it.
+
+    The rows of one item go to one rank, since a batch reads each of its items' reviews only once.
+    """
+    order = np.random.default_rng(0).permutation(rows.item.max() + 1)[rows.item].argsort(kind="stable")
+    return [rows.take(np.sort(own)) for own in np.array_split(order, workers)]
 
 
 @dataclass(frozen=True)
