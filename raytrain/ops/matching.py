@@ -13,6 +13,7 @@ from raytrain import ops
 from raytrain.ops.histories import Texts
 from raytrain.ops.kernels import arrays
 from raytrain.ops.kernels.matching import best_partners, partner_gradients
+from raytrain.ops.kernels.vectors import rows
 
 
 def best_matches(histories: Texts, features_UD: Tensor, affinity_PDD: Tensor) -> Tensor:
@@ -37,12 +38,18 @@ class _BestMatches(torch.autograd.Function):
     ) -> Tensor:
         best_SBPR = keys_UD.new_zeros(*sizes_SB.shape, queries_UPD.shape[1], slots_SBR.shape[2])
         found = (slots_SBR, sizes_SB, queries_UPD, keys_UD, torch.zeros_like(best_SBPR, dtype=torch.int32))
-        best_partners(*arrays(*found, best_SBPR))
+        best_partners(*arrays(*found[:2]), *rows(*found[2:4]), *arrays(found[4], best_SBPR))
         ctx.save_for_backward(*found)
         return best_SBPR
 
     @staticmethod
     def backward(ctx: Any, gradient_SBPR: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = [torch.zeros_like(tensor) for tensor in ctx.saved_tensors[2:4]]
-        partner_gradients(*arrays(*ctx.saved_tensors, gradient_SBPR, *gradients))
+        slots_SBR, sizes_SB, *inputs, partners_SBPR = ctx.saved_tensors
+        gradients = [tensor.new_zeros(tensor.shape) for tensor in inputs]
+        partner_gradients(
+            *arrays(slots_SBR, sizes_SB),
+            *rows(*inputs),
+            *arrays(partners_SBPR, gradient_SBPR),
+            *rows(*gradients),
+        )
         return None, None, *gradients

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from raytrain import ops
 from raytrain.ops.kernels import arrays
+from raytrain.ops.kernels.vectors import rows
 from raytrain.ops.kernels.windows import best_windows, window_gradients
 from raytrain.ops.words import take
 
@@ -59,10 +60,11 @@ class _Maxima(torch.autograd.Function):
     ) -> Tensor:
         gates_UL = words_WD.new_ones(tokens_UL.shape) if gates_UL is None else gates_UL
         best_UF = words_WD.new_zeros(len(tokens_UL), len(weight_FDK))
-        starts_UF = torch.zeros_like(best_UF, dtype=torch.int32)
-        tables_WKF = _tables(words_WD, weight_FDK)
-        best_windows(*arrays(tokens_UL, gates_UL, tables_WKF), stride, *arrays(starts_UF, best_UF))
-        ctx.save_for_backward(tokens_UL, gates_UL, starts_UF, words_WD, weight_FDK)
+        starts_UF, tables = torch.zeros_like(best_UF), rows(_tables(words_WD, weight_FDK))
+        best_windows(
+            *arrays(tokens_UL, gates_UL), *tables, weight_FDK.shape[2], stride, *rows(starts_UF, best_UF)
+        )
+        ctx.save_for_backward(tokens_UL, gates_UL, starts_UF.int(), words_WD, weight_FDK)
         return best_UF
 
     @staticmethod
@@ -72,7 +74,9 @@ class _Maxima(torch.autograd.Function):
         to_words_WD, to_weight_FKD = words_WD.new_zeros(words_WD.shape), words_WD.new_zeros(weight_FKD.shape)
         to_gates_UL = words_WD.new_zeros(positions[0].shape if gated else (0, 0))
         window_gradients(
-            *arrays(*positions, gradient_UF, words_WD, weight_FKD, to_words_WD, to_weight_FKD, to_gates_UL)
+            *arrays(*positions, gradient_UF),
+            *rows(words_WD, weight_FKD, to_words_WD, to_weight_FKD),
+            *arrays(to_gates_UL),
         )
         return to_words_WD, to_weight_FKD.transpose(1, 2), to_gates_UL if gated else None, None, None
 

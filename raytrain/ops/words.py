@@ -14,6 +14,7 @@ from raytrain import ops
 from raytrain.ops.histories import Texts
 from raytrain.ops.kernels import arrays
 from raytrain.ops.kernels import words as kernels
+from raytrain.ops.kernels.vectors import rows
 
 
 def look_up(table: Tensor, tokens: Tensor) -> Tensor:
@@ -86,13 +87,13 @@ class Words:
 
 def _pool(tokens: Tensor, weights: Tensor, table_WD: Tensor) -> Tensor:
     out = table_WD.new_zeros(*tokens.shape[:-1], table_WD.shape[1])
-    kernels.pool(*arrays(*(t.flatten(0, -2) for t in (tokens, weights, table_WD, out))))
+    kernels.pool(*arrays(tokens.flatten(0, -2), weights.flatten(0, -2)), *rows(table_WD, out))
     return out
 
 
 def _dot(tokens: Tensor, vectors: Tensor, table_WD: Tensor) -> Tensor:
     out = table_WD.new_zeros(tokens.shape)
-    kernels.dot(*arrays(*(t.flatten(0, -2) for t in (tokens, vectors, table_WD, out))))
+    kernels.dot(*arrays(tokens.flatten(0, -2)), *rows(vectors, table_WD), *arrays(out.flatten(0, -2)))
     return out
 
 
@@ -102,13 +103,15 @@ def _word_gradients(ctx: Any, weights: Tensor, vectors: Tensor) -> tuple[Tensor 
     to_table_WD = to_soft_SBPR = None
     if ctx.needs_input_grad[0]:
         to_table_WD = torch.zeros_like(words.raw_WD)
-        flat = (t.flatten(0, -2) for t in (words.tokens, weights, vectors, to_table_WD))
-        kernels.spread(*arrays(*flat))
+        kernels.spread(
+            *arrays(words.tokens.flatten(0, -2), weights.flatten(0, -2)), *rows(vectors, to_table_WD)
+        )
     if ctx.needs_input_grad[2] and words.pointers and words.soft_SBPR is not None:
         histories = words.pointers.histories
         to_soft_SBPR = vectors.new_zeros(words.soft_SBPR.shape)
         kernels.pointer_gradient(
-            *arrays(*(t.flatten(0, 1) for t in (words.tokens, weights, vectors)), words.raw_WD),
+            *arrays(words.tokens.flatten(0, 1), weights.flatten(0, 1)),
+            *rows(vectors, words.raw_WD),
             words.rectified,
             *arrays(histories.slots.flatten(0, 1), histories.tokens_UL, to_soft_SBPR.flatten(0, 1)),
         )

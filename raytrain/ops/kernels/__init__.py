@@ -1,6 +1,6 @@
 """Compiled CPU loops. Each writes into its last arguments.
 
-Inner loops index whole arrays: a row taken as a view is reference-counted, which costs more than the work.
+An array from `vectors.rows` has no letter for its last axis: `table_W` holds a vector for each word.
 """
 
 from numpy import ndarray

@@ -1,43 +1,42 @@
 """Loops over windows of words.
 
-Shapes: U texts, L words a text, W words, D word features, F filters, K filter width.
+Shapes: U texts, L words a text, W words, F filters, K filter width.
 """
 
-import numpy as np
 from numpy import ndarray
 
 from raytrain.kernels import kernel
+from raytrain.ops.kernels.vectors import filled, load, store, total, where_above
 
 
 @kernel
 def best_windows(
     tokens_UL: ndarray,
     gates_UL: ndarray,
-    tables_WKF: ndarray,
+    tables_WK: ndarray,
+    width: int,
     stride: int,
-    starts_UF: ndarray,
-    best_UF: ndarray,
+    starts_U: ndarray,
+    best_U: ndarray,
 ) -> None:
     """Where each filter responds most, and how much. A response is a sum of K gated rows of the tables."""
-    _, width, filters = tables_WKF.shape
-    response = np.empty(filters, tables_WKF.dtype)
     texts, length = tokens_UL.shape
     for u in range(texts):
+        best = starts = filled(best_U, 0)
         for start in range(0, length, stride):
-            token, gate = tokens_UL[u, start], gates_UL[u, start]
-            if token == 0:
+            if tokens_UL[u, start] == 0:
                 break
-            for f in range(filters):
-                response[f] = gate * tables_WKF[token, 0, f]
-            for k in range(1, min(width, length - start)):
-                token, gate = tokens_UL[u, start + k], gates_UL[u, start + k]
-                for f in range(filters):
-                    response[f] += gate * tables_WKF[token, k, f]
-            position, first = np.int32(start), start == 0
-            for f in range(filters):
-                better = first | (response[f] > best_UF[u, f])
-                starts_UF[u, f] = position if better else starts_UF[u, f]
-                best_UF[u, f] = response[f] if better else best_UF[u, f]
+            response = filled(best_U, 0)
+            for k in range(min(width, length - start)):
+                response += gates_UL[u, start + k] * load(tables_WK, tokens_UL[u, start + k] * width + k)
+            if start == 0:
+                best = response
+            starts, best = (
+                where_above(response, best, start, starts),
+                where_above(response, best, response, best),
+            )
+        store(starts_U, u, starts)
+        store(best_U, u, best)
 
 
 @kernel
@@ -46,15 +45,15 @@ def window_gradients(
     gates_UL: ndarray,
     starts_UF: ndarray,
     gradient_UF: ndarray,
-    words_WD: ndarray,
-    weight_FKD: ndarray,
-    to_words_WD: ndarray,
-    to_weight_FKD: ndarray,
+    words_W: ndarray,
+    weight_FK: ndarray,
+    to_words_W: ndarray,
+    to_weight_FK: ndarray,
     to_gates_UL: ndarray,
 ) -> None:
     """Passes each filter's gradient to its winning window. An empty `to_gates_UL` is not wanted."""
-    filters, width, features = weight_FKD.shape
-    texts, length = tokens_UL.shape
+    (texts, length), filters = tokens_UL.shape, starts_UF.shape[1]
+    width = len(weight_FK) // filters
     for u in range(texts):
         for f in range(filters):
             start, gradient = starts_UF[u, f], gradient_UF[u, f]
@@ -62,12 +61,8 @@ def window_gradients(
                 token, scale = tokens_UL[u, start + k], gradient * gates_UL[u, start + k]
                 if token == 0 or gradient == 0:
                     break
-                for d in range(features):
-                    to_words_WD[token, d] += scale * weight_FKD[f, k, d]
-                for d in range(features):
-                    to_weight_FKD[f, k, d] += scale * words_WD[token, d]
+                word, weight = load(words_W, token), load(weight_FK, f * width + k)
+                store(to_words_W, token, load(to_words_W, token) + scale * weight)
+                store(to_weight_FK, f * width + k, load(to_weight_FK, f * width + k) + scale * word)
                 if len(to_gates_UL):
-                    total = to_gates_UL[u, start + k]
-                    for d in range(features):
-                        total += gradient * words_WD[token, d] * weight_FKD[f, k, d]
-                    to_gates_UL[u, start + k] = total
+                    to_gates_UL[u, start + k] += gradient * total(word * weight)

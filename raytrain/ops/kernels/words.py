@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from raytrain.kernels import kernel
+from raytrain.ops.kernels.vectors import filled, load, store, total, where_above
 
 
 @kernel
@@ -33,45 +34,40 @@ def gather_texts(
 
 
 @kernel
-def pool(tokens_NL: ndarray, weights_NL: ndarray, table_WD: ndarray, out_ND: ndarray) -> None:
+def pool(tokens_NL: ndarray, weights_NL: ndarray, table_W: ndarray, out_N: ndarray) -> None:
     for n in range(len(tokens_NL)):
+        pooled = filled(out_N, 0)
         for i in range(tokens_NL.shape[1]):
-            token = tokens_NL[n, i]
-            if token:
-                weight = weights_NL[n, i]
-                for d in range(table_WD.shape[1]):
-                    out_ND[n, d] += weight * table_WD[token, d]
+            if tokens_NL[n, i]:
+                pooled += weights_NL[n, i] * load(table_W, tokens_NL[n, i])
+        store(out_N, n, pooled)
 
 
 @kernel
-def spread(tokens_NL: ndarray, weights_NL: ndarray, vectors_ND: ndarray, out_WD: ndarray) -> None:
+def spread(tokens_NL: ndarray, weights_NL: ndarray, vectors_N: ndarray, out_W: ndarray) -> None:
     for n in range(len(tokens_NL)):
+        vector = load(vectors_N, n)
         for i in range(tokens_NL.shape[1]):
             token = tokens_NL[n, i]
             if token:
-                weight = weights_NL[n, i]
-                for d in range(out_WD.shape[1]):
-                    out_WD[token, d] += weight * vectors_ND[n, d]
+                store(out_W, token, load(out_W, token) + weights_NL[n, i] * vector)
 
 
 @kernel
-def dot(tokens_NL: ndarray, vectors_ND: ndarray, table_WD: ndarray, out_NL: ndarray) -> None:
+def dot(tokens_NL: ndarray, vectors_N: ndarray, table_W: ndarray, out_NL: ndarray) -> None:
     for n in range(len(tokens_NL)):
+        vector = load(vectors_N, n)
         for i in range(tokens_NL.shape[1]):
-            token = tokens_NL[n, i]
-            if token:
-                total = out_NL[n, i]
-                for d in range(table_WD.shape[1]):
-                    total += vectors_ND[n, d] * table_WD[token, d]
-                out_NL[n, i] = total
+            if tokens_NL[n, i]:
+                out_NL[n, i] = total(vector * load(table_W, tokens_NL[n, i]))
 
 
 @kernel
 def pointer_gradient(
     tokens_HPL: ndarray,
     weights_HPL: ndarray,
-    vectors_HPD: ndarray,
-    table_WD: ndarray,
+    vectors_HP: ndarray,
+    table_W: ndarray,
     rectified: bool,
     slots_HR: ndarray,
     tokens_UL: ndarray,
@@ -83,31 +79,30 @@ def pointer_gradient(
     position by position. Padding's row is subtracted from them, a shift that the pointer's softmax cancels.
     """
     _, pointers, width = tokens_HPL.shape
-    features = table_WD.shape[1]
-    gradient_PLD = np.empty((pointers, width, features), table_WD.dtype)
-    words_LD = np.empty((width, features), table_WD.dtype)
-    flat_gradient, flat_words = gradient_PLD.reshape(pointers, -1), words_LD.ravel()
-    lengths_P = np.empty(pointers, np.int64)
+    gradient_PL, lengths_P = np.empty(pointers * width, table_W.dtype), np.empty(pointers, np.int64)
+    padding = load(table_W, 0)
     for h in range(len(slots_HR)):
         for p in range(pointers):
-            i = 0
+            vector, i = load(vectors_HP, h * pointers + p), 0
             while i < width and tokens_HPL[h, p, i]:
-                token, weight = tokens_HPL[h, p, i], weights_HPL[h, p, i]
-                for d in range(features):
-                    passes = (table_WD[token, d] > 0) | (not rectified)
-                    gradient_PLD[p, i, d] = weight * vectors_HPD[h, p, d] * passes
+                gradient = weights_HPL[h, p, i] * vector
+                if rectified:
+                    gradient = where_above(load(table_W, tokens_HPL[h, p, i]), 0, gradient, 0)
+                store(gradient_PL, p * width + i, gradient)
                 i += 1
             lengths_P[p] = i
-        longest = lengths_P.max()
         for r in range(slots_HR.shape[1]):
-            slot, i = slots_HR[h, r], 0
-            while i < longest and tokens_UL[slot, i]:
-                token = tokens_UL[slot, i]
-                for d in range(features):
-                    words_LD[i, d] = table_WD[token, d] - table_WD[0, d]
-                i += 1
+            slot = slots_HR[h, r]
             for p in range(pointers):
-                total = out_HPR[h, p, r]
-                for k in range(min(i, lengths_P[p]) * features):
-                    total += flat_gradient[p, k] * flat_words[k]
-                out_HPR[h, p, r] = total
+                products = filled(table_W, 0)
+                for i in range(lengths_P[p]):
+                    token = tokens_UL[slot, i]
+                    if token == 0:
+                        break
+                    word = load(table_W, token) - padding
+                    products += (
+                        load(gradient_PL, p * width + i) * word if rectified else weights_HPL[h, p, i] * word
+                    )
+                out_HPR[h, p, r] = total(
+                    products if rectified else products * load(vectors_HP, h * pointers + p)
+                )
