@@ -11,7 +11,7 @@ from raytrain.data.corpus_files import load_corpus
 from tests.support import ROOT
 
 STORED = ROOT / "tests/stored"
-FORMATS = sorted(folder.name for folder in STORED.iterdir())
+FORMATS = sorted(run.parent.name for run in STORED.glob("*/run"))
 EXPECTED = {
     (stored, str(name)): rows
     for stored in FORMATS
@@ -29,6 +29,17 @@ def assert_as_stored(run, stored, name):
 @pytest.mark.parametrize(("stored", "name"), EXPECTED)
 def test_a_stored_model_predicts_what_it_did(stored, name):
     assert_as_stored(STORED / stored / "run", stored, name)
+
+
+def test_stored_models_with_mapped_corpora_answer_as_they_did():
+    folder = STORED / "format-3-mapped"
+    narre, ranker = (raytrain.load(folder / name) for name in ("narre", "ranker"))
+    ratings, lists = (
+        pd.read_csv(folder / f"{name}.csv", keep_default_na=False) for name in ("narre", "ranker")
+    )
+    pd.testing.assert_frame_equal(narre.predict(ratings), ratings, atol=1e-4)
+    assert len(narre.corpus.raw_text) == 49
+    pd.testing.assert_frame_equal(ranker.recommend(lists, 3), lists, atol=1e-2, check_dtype=False)
 
 
 def test_a_stored_corpus_opens_whole():
