@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -36,6 +37,7 @@ from raytrain.runs.records import Run
 from raytrain.runs.resume import resumed_plan
 from raytrain.runs.schedule import Schedule
 from raytrain.runs.start import sources_to_await, start_run
+from raytrain.runs.timing import Deadline
 from raytrain.storage import Location, check_replaceable, default_folder, locked, output_location
 from raytrain.tasks import RANKING, RATING
 from raytrain.training.distributed import Replica
@@ -81,21 +83,24 @@ def sweep(
     encoding: str | None = None,
     scale: str | tuple[float, float] | None = None,
     anonymous: str | Sequence[str] | None = None,
+    time_limit: str | timedelta | None = None,
     items: str | Path | None = None,
     **settings: Any,
 ) -> Sweep:
     """Tunes each model on each data set. Any other keyword fixes a setting, as `--set` does."""
     flags: dict[str, Any] = {"trials": trials, "repeats": repeats, "workers": workers, "out": out}
     flags |= {"refit": refit, "columns": columns, "encoding": encoding, "skip_bad_rows": skip_bad_rows}
-    flags |= {"scale": scale, "anonymous": anonymous, "items": items}
+    flags |= {"scale": scale, "anonymous": anonymous, "items": items, "time_limit": time_limit}
     return run_sweep(sweep_config(config, settings, data=data, models=models, **flags), overwrite)
 
 
 def run_sweep(config: Config, overwrite: bool) -> Sweep:
+    deadline = Deadline(config.time_limit.total_seconds()) if config.time_limit else Deadline()
     folder, config, studies = _plan(config, overwrite)
     details = ItemDetails.read(config.items, config.encoding) if config.items else None
     with sigterm_as_interrupt(), startup.joined() as on_cluster, ExitStack() as stack:
         room = capacity(config.workers, config.trials_per_gpu, config.at_once)
+        deadline.at_once = room.trials
         announce(studies, room.description, folder)
         check_shared(folder)
         corpora = Corpora(config.reading, for_large_files(), derive_on_a_worker if on_cluster else None)
@@ -110,7 +115,7 @@ def run_sweep(config: Config, overwrite: bool) -> Sweep:
             details.save(folder)
             for data in (data for data in arrived if not data.fault):
                 details.say_coverage(data.source.name, corpora.plain(data.studies[0]).result().items)
-        schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds)
+        schedule = Schedule(Run(folder, []), manifest, arrivals, corpora, config.checkpoint_seconds, deadline)
         schedule.add(arrived)
         # The plotting libraries load while Ray starts, which leaves a core idle.
         outputs = stack.enter_context(Background(1)).submit(import_module, "raytrain.reporting.outputs")
@@ -132,7 +137,7 @@ def _plan(config: Config, overwrite: bool) -> tuple[Location, Config, list[Study
 def _complete(schedule: Schedule, room: Capacity, asha: Asha | None, own_ray: ExitStack | None) -> None:
     """Without a cluster, a Ray is started on `own_ray`, and only once there is a model to train."""
     shared = SharedCorpora(room.workers)
-    with ProgressBoard(schedule.run) as board:
+    with ProgressBoard(schedule, room.workers) as board:
         schedule.on_change = board.update
         while schedule.wait():
             if own_ray and (work := schedule.take(training=False)):

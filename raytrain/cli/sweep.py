@@ -22,6 +22,9 @@ def sweep(
     repeats: Annotated[
         int | None, Option(metavar="N", help="Retrain each study's winner with N more seeds.")
     ] = None,
+    time_limit: Annotated[
+        str | None, Option(metavar="TIME", help="End in about this time, such as 90m, with the best so far.")
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     epochs: options.Epochs = None,
@@ -48,6 +51,7 @@ def sweep(
         "workers": workers,
         "refit": refit,
         "items": items,
+        "time_limit": time_limit,
     }
     flags |= options.reading(encoding, column, skip_bad_rows, scale, anonymous)
     checked = sweep_config(config, settings, data=data, models=model, **flags)

@@ -20,7 +20,6 @@ from raytrain.messages import InputError, NoResultError, say
 from raytrain.runs.config import Asha
 from raytrain.runs.orders import Order, TrialOrder
 from raytrain.runs.pruning import should_stop
-from raytrain.runs.records import Run
 from raytrain.runs.schedule import Schedule
 from raytrain.storage import Location, temporary_folder, write
 from raytrain.training.checkpoints import EPOCHS
@@ -72,17 +71,18 @@ class StudySearcher(_Unsaved, Searcher):
 
 
 class StudyScheduler(_Unsaved, FIFOScheduler):
-    """Judges each trial against the others of its own study."""
+    """Judges each trial against the others of its own study, and then against the time limit."""
 
-    def __init__(self, run: Run, orders: dict[str, Order], asha: Asha) -> None:
+    def __init__(self, schedule: Schedule, orders: dict[str, Order], asha: Asha | None) -> None:
         super().__init__()
-        self.run, self.orders, self.asha = run, orders, asha
+        self.schedule, self.orders, self.asha = schedule, orders, asha
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
-        study, epochs = self.orders[trial.trial_id].study, EPOCHS.validate_json(result["epochs"])
-        trials = self.run.trials[study.key]
-        stop = should_stop(study.task, self.asha, trials[trial.config["number"]], epochs, trials.values())
-        return self.STOP if stop else self.CONTINUE
+        order, epochs = self.orders[trial.trial_id], EPOCHS.validate_json(result["epochs"])
+        trials = self.schedule.run.trials[order.study.key]
+        recorded = trials[trial.config["number"]]
+        is_beaten = self.asha and should_stop(order.study.task, self.asha, recorded, epochs, trials.values())
+        return self.STOP if is_beaten or self.schedule.pauses(order, epochs[-1]) else self.CONTINUE
 
 
 class TensorBoardLogs(_Unsaved, TBXLoggerCallback):
@@ -145,7 +145,7 @@ def search(schedule: Schedule, corpora: SharedCorpora, capacity: Capacity, asha:
             tune.with_resources(actor, resources(capacity)),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
-                scheduler=StudyScheduler(run, searcher.orders, asha) if asha else None,
+                scheduler=StudyScheduler(schedule, searcher.orders, asha),
                 num_samples=-1,
                 # Without a limit, one trial at a time is pending and an autoscaler never sees the demand.
                 max_concurrent_trials=capacity.trials,

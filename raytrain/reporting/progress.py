@@ -1,5 +1,6 @@
 """A running sweep's progress, in a terminal or a job's log."""
 
+import math
 import time
 from typing import Self
 
@@ -10,12 +11,15 @@ from rich.table import Table
 from raytrain.messages import counted, say
 from raytrain.reporting.tables.console import table
 from raytrain.runs.plan import Study
-from raytrain.runs.records import Run, Trial
+from raytrain.runs.records import Trial
+from raytrain.runs.schedule import Schedule
 from raytrain.runs.spaces import distinct_trials
+from raytrain.runs.timing import seconds_to_do
 from raytrain.runs.winners import REFIT
 from raytrain.storage import Location
 
 QUIET_SECONDS = 30  # the longest that a log goes without news of a running trial
+FEWEST_HOURS = 0.1  # that are worth an estimate of their own
 
 
 def announce(studies: list[Study], resources: str, folder: Location) -> None:
@@ -32,8 +36,10 @@ def announce(studies: list[Study], resources: str, folder: Location) -> None:
 class ProgressBoard:
     """Progress by study: a live table in a terminal, and otherwise a line for each finished trial."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.last_line = run, time.monotonic()
+    def __init__(self, schedule: Schedule, workers: int) -> None:
+        self.schedule, self.run, self.workers = schedule, schedule.run, workers
+        self.last_line, self.has_estimated = time.monotonic(), False
+        self.time_left = ""
         console = Console(stderr=True)
         self.live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
 
@@ -48,6 +54,7 @@ class ProgressBoard:
             self.live.stop()
 
     def update(self, study: Study, trial: Trial) -> None:
+        self._estimate()
         if self.live.is_started:
             self.live.update(self._table(), refresh=True)
         overdue = time.monotonic() - self.last_line > QUIET_SECONDS
@@ -58,8 +65,22 @@ class ProgressBoard:
             news = (
                 f"trial {trial.number} {trial.status} after {counted(len(trial.epochs), 'epoch')}, {outcome}"
             )
-            say(f"{study.key} [{self._standing(study)}] {news}")
+            say(
+                f"{study.key} [{self._standing(study)}] {news}" + f"; {self.time_left}" * bool(self.time_left)
+            )
             self.last_line = time.monotonic()
+
+    def _estimate(self) -> None:
+        """The work is unknown while a data set is being prepared, or a model has finished no trial."""
+        schedule, deadline = self.schedule, self.schedule.deadline
+        rows = {key: corpus.counts["train"] for key, corpus in schedule.manifest.corpora.items()}
+        work = None if schedule.arrivals.awaited else seconds_to_do(self.run, rows)
+        if work is not None and not self.has_estimated:
+            self.has_estimated = True
+            if (hours := work * self.workers / 3600) >= FEWEST_HOURS:
+                say(f"The remaining trials will take about {hours:,.1f} worker-hours.")
+        left = min(deadline.left, math.inf if work is None else work / deadline.at_once)
+        self.time_left = f"about {_roughly(left)} left" if 0 < left < math.inf else ""
 
     def _standing(self, study: Study) -> str:
         best, done = self.run.best(study), f"{len(self.run.finished(study))}/{study.trials}"
@@ -74,4 +95,12 @@ class ProgressBoard:
             cells.setdefault(study.source.name, {})[study.label] = self._standing(study) + epochs
         labels = list(dict.fromkeys(study.label for study in studies))
         rows = ([name, *(row.get(label, "") for label in labels)] for name, row in cells.items())
-        return table(["trials, best on validation", *labels], rows, names=1 + len(labels))
+        shown = table(["trials, best on validation", *labels], rows, names=1 + len(labels))
+        shown.caption = self.time_left
+        return shown
+
+
+def _roughly(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{10 * math.ceil(seconds / 10)} s"

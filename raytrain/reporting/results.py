@@ -89,7 +89,9 @@ class Comparison:
     @property
     def unfinished(self) -> bool:
         return any(
-            result.error == _UNFINISHED or 0 < len(result.trials) < result.study.trials
+            result.error == _UNFINISHED
+            or 0 < len(result.trials) < result.study.trials
+            or any(trial.status == "paused" for trial in result.trials)
             for result in self.results
         )
 

@@ -1,11 +1,13 @@
 """A command's config: flags over RAYTRAIN_* variables, over a config file, over the defaults."""
 
 import os
+import re
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from raytrain.messages import InputError
 from raytrain.models.registry import register, register_all
@@ -17,6 +19,7 @@ from raytrain.settings import ReadOptions, Space, SplitSettings, StrictModel
 Label = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
 # The values of the setting that the axis is named after, or named groups of settings.
 Axis = Annotated[list[Any] | dict[Label, dict[str, Any]], Field(min_length=1)]
+_SPAN, _UNITS = r"(\d+(?:\.\d+)?)([dhms])", {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 class Asha(StrictModel):
@@ -37,6 +40,7 @@ class Config(ReadOptions):
     trials_per_gpu: int = Field(1, ge=1)  # one-worker trials that share a card
     checkpoint_seconds: float = Field(10, ge=0)  # the least work between two checkpoints of a trial
     grow_batches: bool = True  # the default batch size and learning rate, with the training rows
+    time_limit: timedelta | None = Field(None, gt=timedelta(0))  # of one command
     out: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # fixed, and so not searched
     model_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -46,6 +50,16 @@ class Config(ReadOptions):
     asha: Asha | None
 
     _given: frozenset[str] = frozenset()
+
+    @field_validator("time_limit", mode="before")
+    @classmethod
+    def _with_units(cls, value: Any) -> Any:
+        """A bare number is refused, since it may be meant as minutes or as seconds."""
+        if value is None or isinstance(value, timedelta):
+            return value
+        if not re.fullmatch(rf"({_SPAN} ?)+", str(value)):
+            raise ValueError("expected a time with its unit, such as 45s, 90m or 1h30m")
+        return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, value))
 
     @property
     def given(self) -> frozenset[str]:
@@ -60,7 +74,7 @@ class Config(ReadOptions):
 # The keys that a RAYTRAIN_* variable can give.
 VARIABLES = (
     "title", "trials", "repeats", "refit", "at_once", "workers", "trials_per_gpu", "checkpoint_seconds",
-    "grow_batches", "out", "encoding", "skip_bad_rows", "scale", "anonymous", "items",
+    "grow_batches", "out", "encoding", "skip_bad_rows", "scale", "anonymous", "items", "time_limit",
 )  # fmt: skip
 _NOT_SETTINGS = (*VARIABLES, "cache", "runs", "config", "mirror", "catalogue", "test_data")
 

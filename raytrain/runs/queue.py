@@ -4,7 +4,7 @@ from itertools import count
 
 from raytrain.runs.plan import Study
 from raytrain.runs.proposals import propose
-from raytrain.runs.records import Run, Trial
+from raytrain.runs.records import UNENDED, Run, Trial
 
 
 class TrialQueue:
@@ -21,7 +21,7 @@ class TrialQueue:
             self.run.tidy(study)
             self.run.reopen(study)
             self.interrupted[study.key] = [
-                t for t in self.run.trials[study.key].values() if t.status == "running"
+                t for t in self.run.trials[study.key].values() if t.status in UNENDED
             ]
 
     def studies(self) -> list[Study]:
@@ -33,13 +33,18 @@ class TrialQueue:
     def take(self, studies: list[Study]) -> tuple[Study, Trial]:
         study = min(studies, key=self._share)
         if self.interrupted[study.key]:
-            return study, self.interrupted[study.key].pop(0)
+            trial = self.interrupted[study.key].pop(0).model_copy(update={"status": "running"})
+            self.run.record(study, trial)
+            return study, trial
         trials = self.run.trials[study.key]
         number = next(n for n in count() if n not in trials)
         trial = Trial(number=number, searched=propose(study, trials.values(), number))
         self.run.record(study, trial)
         return study, trial
 
+    def under_way(self, study: Study) -> int:
+        running = {trial.number for trial in self.run.trials[study.key].values() if trial.status == "running"}
+        return len(running - {trial.number for trial in self.interrupted[study.key]})
+
     def _share(self, study: Study) -> tuple[int, int]:
-        finished = len(self.run.finished(study))
-        return len(self.run.trials[study.key]) - len(self.interrupted[study.key]) - finished, finished
+        return self.under_way(study), len(self.run.finished(study))

@@ -15,21 +15,23 @@ from raytrain.storage.writing import PARTIAL
 from raytrain.tasks import Epoch, Task
 from raytrain.training.evaluation import Evaluation
 
-Status = Literal["running", "completed", "stopped", "diverged", "failed"]
+Status = Literal["running", "completed", "stopped", "paused", "diverged", "failed"]
+UNENDED = ("running", "paused")
 REWRITE = "Run the sweep's command again, to write it anew."
 
 
 class Trial(BaseModel):
     number: int
     searched: dict[str, Any]
-    status: Status = "running"  # "stopped" is ASHA's doing; a trial that ran out of patience is "completed"
+    # ASHA stops a trial, and a time limit pauses it. One that ran out of patience is "completed".
+    status: Status = "running"
     epochs: list[Epoch] = Field(default_factory=list)
     seconds: float = 0
     error: str | None = None
 
     def score(self, task: Task) -> float | None:
         """The best epoch's on validation, for a trial that ended with a usable model."""
-        return task.best_score(self.epochs) if self.status in ("completed", "stopped") else None
+        return task.best_score(self.epochs) if self.status in ("completed", "stopped", "paused") else None
 
 
 def trial_folder(run: Location, study: Study) -> Location:
@@ -73,11 +75,11 @@ class Run:
 
     def has_ended(self, study: Study) -> bool:
         trials = self.trials[study.key].values()
-        return len(trials) >= study.trials and all(trial.status != "running" for trial in trials)
+        return len(trials) >= study.trials and all(trial.status not in UNENDED for trial in trials)
 
-    def best(self, study: Study) -> Trial | None:
-        task = study.task
-        scored = [trial for trial in self.finished(study) if trial.score(task) is not None]
+    def best(self, study: Study, paused: bool = True) -> Trial | None:
+        task, trials = study.task, [t for t in self.finished(study) if paused or t.status != "paused"]
+        scored = [trial for trial in trials if trial.score(task) is not None]
         return min(scored, key=lambda trial: task.cost(task.best_score(trial.epochs)), default=None)
 
     def weights_path(self, study: Study, trial: Trial) -> Location:
@@ -133,8 +135,9 @@ class Run:
 
     def _drop_unneeded(self, study: Study) -> None:
         """Of the ended trials only the best keeps its weights, and only a failed one its checkpoint."""
-        finished, best = self.finished(study), self.best(study)
-        unneeded = {self.checkpoint_path(study, trial) for trial in finished if trial.status != "failed"}
-        unneeded |= {self.weights_path(study, trial) for trial in finished if trial is not best}
+        ended = [trial for trial in self.finished(study) if trial.status != "paused"]
+        best = self.best(study, paused=False)
+        unneeded = {self.checkpoint_path(study, trial) for trial in ended if trial.status != "failed"}
+        unneeded |= {self.weights_path(study, trial) for trial in ended if trial is not best}
         for path in unneeded.intersection(self._trial_folder(study).glob("*.safetensors")):
             path.unlink(missing_ok=True)

@@ -16,7 +16,9 @@ from raytrain.runs.queue import TrialQueue
 from raytrain.runs.records import Run, Trial
 from raytrain.runs.saving import StudyWinner
 from raytrain.runs.start import admit
+from raytrain.runs.timing import Deadline
 from raytrain.runs.winners import REFIT
+from raytrain.tasks import Epoch
 from raytrain.training.checkpoints import EPOCHS
 
 _POLL_SECONDS = 0.02
@@ -31,7 +33,13 @@ class Schedule:
     """A study is searched, then its winner is retrained if that was asked for, and then it is saved."""
 
     def __init__(
-        self, run: Run, manifest: Manifest, arrivals: Arrivals, corpora: Corpora, checkpoint_seconds: float
+        self,
+        run: Run,
+        manifest: Manifest,
+        arrivals: Arrivals,
+        corpora: Corpora,
+        checkpoint_seconds: float,
+        deadline: Deadline | None = None,
     ) -> None:
         self.run, self.manifest, self.arrivals, self.corpora = run, manifest, arrivals, corpora
         self.queue, self.checkpoint_seconds = TrialQueue(run), checkpoint_seconds
@@ -41,6 +49,8 @@ class Schedule:
         self.unsaved: dict[str, StudyWinner] = {}
         self.baselines: dict[tuple, Study] = {}
         self.save_errors: dict[str, str] = {}  # by study
+        self.deadline, self.is_out_of_time = deadline or Deadline(), False
+        self.pausing: set[str] = set()  # the names of orders
 
     def add(self, data_sets: Iterable[DataSet]) -> None:
         for data in data_sets:
@@ -56,7 +66,7 @@ class Schedule:
         """With no work under way, waits until some can be taken. False if the sweep is complete."""
         while True:
             self._advance()
-            if any(self._ready_to_save()) or any(map(self._has_corpus, self.queue.studies())):
+            if any(self._ready_to_save()) or any(map(self._has_corpus, self._startable())):
                 return True
             if not (self.arrivals.awaited or self.searching or self.retraining or self.unsaved):
                 return False
@@ -73,13 +83,23 @@ class Schedule:
                 )
             except NoResultError as error:
                 self.save_errors[study.key] = str(error)
-        studies = [s for s in self.queue.studies() if training or (not s.space and s.spec().solved)]
+        studies = [s for s in self._startable() if training or (not s.space and s.spec().solved)]
         if not (ready := list(filter(self._has_corpus, studies))):
             return None
         study, trial = self.queue.take(ready)
         paths = self.run.weights_path(study, trial), self.run.checkpoint_path(study, trial)
         order = TrialOrder(study, trial.number, study.spec(trial.searched), *paths, self.checkpoint_seconds)
         return Work(order, [self._corpus(study).result()])
+
+    def pauses(self, order: Order, epoch: Epoch) -> bool:
+        """Whether a trial ends here, since another such epoch would leave no time to save the winners."""
+        if order.study.retraining or (
+            not self.is_out_of_time and self._search_seconds() > epoch.train_seconds + epoch.valid_seconds
+        ):
+            return False
+        self._end_search()
+        self.pausing.add(order.name)
+        return True
 
     def record(self, order: Order, result: Result) -> None:
         if not isinstance(order, TrialOrder):
@@ -89,8 +109,9 @@ class Schedule:
                 say(line)
             return
         trial = self.run.trials[order.study.key][order.number]
+        cut = "paused" if order.name in self.pausing else "stopped"
         changes = {
-            "status": "stopped" if result["done"] and result["status"] == "running" else result["status"],
+            "status": cut if result["done"] and result["status"] == "running" else result["status"],
             "error": result.get("error"),
             "seconds": trial.seconds + result.get("seconds", 0),
         }
@@ -104,7 +125,9 @@ class Schedule:
         for data in self.arrivals.new():
             self.manifest = admit(self.run.folder, self.manifest, data)
             self.add([data])
-        for study in list(filter(self.run.has_ended, self.searching.values())):
+        if self._search_seconds() <= 0:
+            self._end_search()
+        for study in list(filter(self._search_has_ended, self.searching.values())):
             if self.run.best(self.searching.pop(study.key)):
                 winner = StudyWinner(self.run, study, self.manifest.repeats, self.manifest.refit)
                 self.queue.add(retrainings := list(winner.retrainings().values()))
@@ -113,6 +136,27 @@ class Schedule:
             if all(map(self.run.has_ended, retrainings)):
                 del self.retraining[key]
                 self.unsaved |= {} if winner.is_saved() else {key: winner}
+
+    def _search_seconds(self) -> float:
+        waiting = (winner for winner, _ in self.retraining.values())
+        unsaved = [*self.searching.values(), *(winner.study for winner in (*waiting, *self.unsaved.values()))]
+        return self.deadline.search_seconds(self.run, unsaved, self.manifest.repeats + self.manifest.refit)
+
+    def _end_search(self) -> None:
+        if not self.is_out_of_time and (self.searching or self.arrivals.awaited):
+            say("The time limit ends the search. The same command goes on with it.")
+        self.is_out_of_time = True
+        self.arrivals.awaited.clear()
+
+    def _is_cut(self, study: Study) -> bool:
+        """The winners still need their baseline and their retrainings."""
+        return self.is_out_of_time and not (study.retraining or study.model == study.task.baseline)
+
+    def _startable(self) -> list[Study]:
+        return [study for study in self.queue.studies() if not self._is_cut(study)]
+
+    def _search_has_ended(self, study: Study) -> bool:
+        return self.run.has_ended(study) or (self._is_cut(study) and not self.queue.under_way(study))
 
     def _ready_to_save(self) -> Iterator[StudyWinner]:
         for winner in list(self.unsaved.values()):

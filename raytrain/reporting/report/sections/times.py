@@ -8,7 +8,13 @@ from raytrain.reporting.results import Comparison, StudyResult
 from raytrain.runs.records import Trial
 
 MOST_OPEN_ROWS = 20
-STATUSES = {"completed": "Completed", "stopped": "Stopped early", "diverged": "Diverged", "failed": "Failed"}
+STATUSES = {
+    "completed": "Completed",
+    "stopped": "Stopped early",
+    "paused": "Paused",
+    "diverged": "Diverged",
+    "failed": "Failed",
+}
 
 
 def time_spent(comparisons: list[Comparison]) -> Section:
