@@ -28,10 +28,14 @@ def test_the_bare_job_sweeps_the_shipped_catalogue_from_a_mirror_and_stays_on_lo
 
     [run] = (tmp_path / "home/raytrain-runs").iterdir()
     assert str(run) in job.stderr
-    results, models = pd.read_csv(run / "results.csv"), ["bias", *resolve("amazon", {}).models]
-    assert results[["dataset", "model"]].values.tolist() == [[d, m] for d in catalogue().data for m in models]
-    assert results.test_mse.notna().all()
-    assert len(job.stdout.splitlines()) == 2 + len(results)
+    results, ranking = (pd.read_csv(run / name) for name in ("results.csv", "ranking.csv"))
+    rating = ["bias", *(model for model in resolve("amazon", {}).models if model != "ranker")]
+    for table, models in ((results, rating), (ranking, ["popularity", "ranker"])):
+        assert table[["dataset", "model"]].values.tolist() == [
+            [d, m] for d in catalogue().data for m in models
+        ]
+    assert (results.test_mse.notna().all(), ranking.test_ndcg.notna().all()) == (True, True)
+    assert len(job.stdout.splitlines()) == 4 + len(results) + len(ranking)
     assert job.stderr.count("Downloading") == len(set(server.requests)) == 11
     # In parallel: the studies advance together, not one data set after another.
     order = [line.split("/")[0] for line in job.stderr.splitlines() if "] trial " in line]

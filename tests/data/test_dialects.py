@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from raytrain.data.reading.readers import read_reviews
@@ -74,4 +74,7 @@ CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).fi
     st.sampled_from(",;\t"),
 )
 def test_any_cells_come_back_from_standard_csv(tmp_path_factory, rows, separator):
-    assert read(tmp_path_factory.mktemp("csv"), written([HEADER, *rows], delimiter=separator)) == (rows, 0)
+    text = written([HEADER, *rows], delimiter=separator)
+    # A file whose backslashes all come in pairs is also what the escaped dialect writes, and is read as that.
+    assume("\\" not in text or "\\" in text.replace("\\\\", ""))
+    assert read(tmp_path_factory.mktemp("csv"), text) == (rows, 0)
