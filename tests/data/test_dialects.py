@@ -67,10 +67,12 @@ def test_a_row_that_is_cut_short_is_counted_and_takes_no_other_with_it(quoting, 
 
 
 CELLS = st.text("ab0 ,;\t\"'\n\\#é|", min_size=1, max_size=8).map(str.strip).filter(bool)
+# After a line break in the first cell, the next line looks like a whole row, and may be reported as one.
+USERS = CELLS.filter(lambda cell: "\n" not in cell)
 
 
 @given(
-    st.lists(st.tuples(CELLS, CELLS, CELLS, st.integers(1, 5)).map(list), min_size=1, max_size=5),
+    st.lists(st.tuples(USERS, CELLS, CELLS, st.integers(1, 5)).map(list), min_size=1, max_size=5),
     st.sampled_from(",;\t"),
 )
 def test_any_cells_come_back_from_standard_csv(tmp_path_factory, rows, separator):
