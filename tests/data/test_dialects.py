@@ -77,6 +77,6 @@ USERS = CELLS.filter(lambda cell: "\n" not in cell)
 )
 def test_any_cells_come_back_from_standard_csv(tmp_path_factory, rows, separator):
     text = written([HEADER, *rows], delimiter=separator)
-    # A file whose backslashes all come in pairs is also what the escaped dialect writes, and is read as that.
-    assume("\\" not in text or "\\" in text.replace("\\\\", ""))
+    # A file whose every backslash can be an escape may fit the escaped dialect too, which then wins.
+    assume("\\" not in text or "\\" in re.sub(rf'\\["\\\r\n{separator}]', "", text))
     assert read(tmp_path_factory.mktemp("csv"), text) == (rows, 0)
