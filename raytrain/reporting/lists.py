@@ -26,6 +26,8 @@ def example_lists(predictions: pd.DataFrame, details: ItemDetails | None) -> lis
         shown = pd.Series(ids[:ITEMS], dtype="str")
         return (details.names(shown) if details else shown).tolist()
 
+    if "latest" not in predictions:  # saved before these lists were shown
+        return []
     known = predictions[predictions.latest.map(len) > 0]
     drawn = known.sample(min(USERS, len(known)), random_state=0)[["user", "latest", "items", "chosen"]]
     return [ExampleList(user, *map(named, lists)) for user, *lists in drawn.itertuples(index=False)]
