@@ -36,6 +36,11 @@ class Choices(NamedTuple):
         return np.diff(self.starts)
 
     @property
+    def lengths_H(self) -> ndarray:
+        """How many rows each row's user has."""
+        return self.lengths_B.repeat(self.lengths_B)
+
+    @property
     def owner_H(self) -> ndarray:
         """Each row's user, as a position among these."""
         return np.arange(len(self.user_B)).repeat(self.lengths_B)

@@ -14,7 +14,7 @@ from raytrain.data.choices import Questions
 from raytrain.data.corpus import Corpus, Rows, assign_folds
 from raytrain.inference.predictor import Predictor
 from raytrain.messages import InputError, check_count, counted, say
-from raytrain.models.base import Eligible, Model
+from raytrain.models.base import Eligible
 from raytrain.models.popularity import Popularity
 from raytrain.settings import ModelSettings
 from raytrain.tasks import RANKING, RATING, TASKS
@@ -86,9 +86,10 @@ def _errors(predictor: Predictor, asked: Rows, rows: Rows) -> dict[str, np.ndarr
 def _baseline(name: str, corpus: Corpus) -> Predictor:
     """Fitted on the rows that the model was fitted on."""
     corpus, spec = replace(corpus, features={}, train=corpus.fitted or corpus.train), ModelSpec.of(name, {})
-    model: Model
-    if corpus.valid.size or spec.task is RANKING:
-        model = TrainedModel.on_cpu(spec, corpus).model if spec.task is RATING else spec.build(corpus)
+    if spec.task is RANKING:
+        model = spec.build(corpus)
+    elif corpus.valid.size:
+        model = TrainedModel.on_cpu(spec, corpus).model
     else:  # a refit has no validation rows to choose with, so a tenth stands in for them
         held_N = assign_folds(corpus.train, 10) == 0
         split = replace(corpus, train=corpus.train.take(~held_N), valid=corpus.train.take(held_N))

@@ -20,12 +20,17 @@ def seconds_to_do(run: Run, rows: Mapping[str, int]) -> float | None:
     """
     studies = [study for study in run.studies if study.key in rows]
     means = {s.key: fmean(t.seconds for t in run.finished(s)) for s in studies if run.finished(s)}
-    total = 0.0
+    per_row: dict[str, list[float]] = {study.model: [] for study in studies}
+    for study in (study for study in studies if study.key in means):
+        per_row[study.model].append(means[study.key] / rows[study.key])
+    if not all(per_row.values()):
+        return None
+    rates, total = {model: fmean(own) for model, own in per_row.items()}, 0.0
     for study in studies:
-        per_row = [means[s.key] / rows[s.key] for s in studies if s.model == study.model and s.key in means]
-        if not per_row:
-            return None
-        each, trials = means.get(study.key, fmean(per_row) * rows[study.key]), run.trials[study.key].values()
+        each, trials = (
+            means.get(study.key, rates[study.model] * rows[study.key]),
+            run.trials[study.key].values(),
+        )
         total += each * max(study.trials - len(trials), 0)
         total += sum(max(each - trial.seconds, 0) for trial in trials if trial.status == "running")
     return total

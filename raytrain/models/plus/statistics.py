@@ -33,10 +33,19 @@ def of_both_sides(names: Iterable[str]) -> list[str]:
     return [f"{side}_{name}" for side in Sides._fields for name in names]
 
 
-NEIGHBOUR_STATISTICS = of_both_sides([name for names in _OF_NEIGHBOURS for name in names])
+_NEIGHBOUR_NAMES = [name for names in _OF_NEIGHBOURS for name in names]
+NEIGHBOUR_STATISTICS = of_both_sides(_NEIGHBOUR_NAMES)
 RATING_STATISTICS = of_both_sides(
-    [*BIASES, *BANDS, "weighted_bias", "spread", "log_count", "inverse_count", *_OF_PARTNERS]
-    + [name for names in _OF_NEIGHBOURS for name in names]
+    [
+        *BIASES,
+        *BANDS,
+        "weighted_bias",
+        "spread",
+        "log_count",
+        "inverse_count",
+        *_OF_PARTNERS,
+        *_NEIGHBOUR_NAMES,
+    ]
 )
 TOPIC_STATISTICS = of_both_sides(["topic_bias", "topic_affinity"])
 STATISTICS = RATING_STATISTICS + TOPIC_STATISTICS

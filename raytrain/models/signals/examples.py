@@ -101,7 +101,7 @@ def examples_of(reader: SignalReader, questions: Questions) -> Iterator[Examples
 def _folds(corpus: Corpus, choices: Choices, hiding: Hiding) -> Iterator[tuple[ndarray, ndarray]]:
     """Which of the choices' rows each fold keeps, and which it hides."""
     if hiding == "last":
-        recency_N, lengths_N = choices.recency_H, choices.lengths_B.repeat(choices.lengths_B)
+        recency_N, lengths_N = choices.recency_H, choices.lengths_H
         for later in range(LAST_FOLDS):
             asked_N = lengths_N > later + 1
             yield (recency_N > later) | ~asked_N, (recency_N == later) & asked_N

@@ -45,7 +45,7 @@ class ItemGraph(NamedTuple):
         item, metadata, items = choices.rows.item, corpus.metadata, choices.items
         counts_I = np.bincount(item, minlength=items).astype(np.float32)
         stars_I = np.bincount(item, (choices.rows.rating - metadata.mean) / metadata.spread, items)
-        activity_I = np.bincount(item, np.log(choices.lengths_B.repeat(choices.lengths_B)), items)
+        activity_I = np.bincount(item, np.log(choices.lengths_H), items)
         periods = Periods.of(choices) if has_times(corpus.train) else None
         has_text = corpus.text is not None and len(corpus.words) > RARE + 1
         profiles = Profiles.of(corpus, choices) if has_text else None

@@ -37,7 +37,7 @@ def sequence_links(choices: Choices, days_H: ndarray, counts_I: ndarray) -> dict
     """Two rows of one user add more, the fewer rows and days lie between them."""
     item_H, recency_H = choices.rows.item, choices.recency_H
     shape: tuple[int, int] = choices.items, choices.items
-    weight_H, counts_I = choices.lengths_B.repeat(choices.lengths_B) ** -0.3, counts_I.clip(min=1)
+    weight_H, counts_I = choices.lengths_H**-0.3, counts_I.clip(min=1)
     following: csr_array = csr_array(shape).astype(np.float32)
     for rows in range(1, FURTHEST_ROWS + 1):
         earlier_P = np.flatnonzero(recency_H >= rows)

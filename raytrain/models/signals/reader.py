@@ -49,7 +49,7 @@ class SignalReader:
         rows = choices.rows._replace(item=self._known(choices.rows.item))
         return choices._replace(rows=rows, items=len(self.graph.counts_I))
 
-    def candidates(self, choices: Choices, eligible: Eligible, count: int = CANDIDATES) -> ndarray:
+    def candidates(self, choices: Choices, eligible: Eligible, count: int) -> ndarray:
         """[B, C]. Popular items fill up a user's, and zeros only if too few are eligible."""
         weights_H, items = self._main(self.pools(choices)), choices.items
         weights_H = weights_H / np.bincount(choices.owner_H, weights_H)[choices.owner_H]
@@ -78,7 +78,7 @@ class SignalReader:
         return item_BC
 
     def pools(self, choices: Choices) -> Pools:
-        pools = {"all": choices.lengths_B.repeat(choices.lengths_B) ** -0.5}
+        pools = {"all": choices.lengths_H**-0.5}
         if self.is_sequential and self.graph.periods:
             (days_H, latest_B), recency_H = self.graph.periods.days(choices), choices.recency_H
             closeness_H = np.exp((days_H - latest_B[choices.owner_H]).clip(max=0) / RECENT_DAYS)
@@ -134,7 +134,7 @@ class SignalReader:
         yield "count", graph.counts_I[item_BC]
         yield "activity", graph.activity_I[item_BC]
         yield "history's length", lengths_B[:, None]
-        mean_BI = choices.matrix(1 / lengths_B.repeat(lengths_B))
+        mean_BI = choices.matrix(1 / choices.lengths_H)
         yield "history's counts", np.expm1(mean_BI @ self._log_counts_I)[:, None]
         if self.corpus.metadata.has_ratings:
             yield "stars", graph.stars_I[item_BC]

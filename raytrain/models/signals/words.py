@@ -47,7 +47,7 @@ class Profiles(NamedTuple):
             idf_W,
             products.word_profiles(text, by_item, item_starts, idf_W, PROFILE_WORDS),
             pruned(_of_users(text, choices, idf_W).T, SEARCH_OWNERS),
-            choices.matrix(choices.lengths_B.repeat(choices.lengths_B) ** -0.5),
+            choices.matrix(choices.lengths_H**-0.5),
         )
 
     def links(self, neighbours: int) -> csr_array:

@@ -16,13 +16,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from torch import Tensor
 
+from raytrain.ops.kernels import arrays
+
 _FLAGS = ("reassoc", "contract", "nsz")  # as for `kernel`
 
 
 def rows(*tensors: Tensor) -> list[np.ndarray]:
     """Each tensor as a flat array of the vectors along its last axis, on its own memory."""
-    arrays = (tensor.detach().contiguous().numpy() for tensor in tensors)
-    return [array.reshape(-1).view(_row_type(array.dtype, array.shape[-1])) for array in arrays]
+    return [array.reshape(-1).view(_row_type(array.dtype, array.shape[-1])) for array in arrays(*tensors)]
 
 
 @cache
